@@ -44,15 +44,13 @@ export * from './base/text.ts'
 export * from './base/time.ts'
 export * from './capture/caller.ts'
 export * from './capture/items.ts'
-export { configFile, configuredPath, hostName, rootsOf } from './config/load.ts'
-export { describeIssues } from './config/schema.ts'
+export { configFile, configuredPath, hostName, rootsOf } from './config/home.ts'
+export { describeIssues } from './config/issues.ts'
 export { publicUrl } from './gateway/target.ts'
 export * from './policy/tool-places.ts'
 export * from './pricing/library.ts'
-export { signedLines } from './records/diff.ts'
-export { isPromptOrTask } from './records/history.ts'
 export type * from './records/index.ts'
-export { UNKNOWN_DIALECT } from './records/provider.ts'
+export { isPromptOrTask, signedLines, UNKNOWN_DIALECT } from './records/index.ts'
 export type { Command, Config }
 
 export type History = typeof import('./plugin-api/history.ts')

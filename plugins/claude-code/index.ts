@@ -3,6 +3,7 @@ import { CLIENT_NAME } from './ids.ts'
 import { claudeHome, settingsFile } from './layout.ts'
 import { networkFileOf } from './network-file.ts'
 import { isClaudeRequest } from './requests.ts'
+import { createSource } from './source.ts'
 
 export default {
   name: 'claude',
@@ -13,7 +14,7 @@ export default {
   example: (origin) => shell.withVariable('ANTHROPIC_BASE_URL', `${origin}/anthropic`, 'claude'),
   projector: async (host) =>
     (await import('./live/projector.ts')).createProjector(host, rootsOf(host.config, 'claude', claudeHome())),
-  source: async () => (await import('./source.ts')).createSource(),
+  source: createSource,
   client: async () => (await import('./attach/client.ts')).claudeClient(claudeHome()),
   isOwnRequest: isClaudeRequest,
 } satisfies Plugin

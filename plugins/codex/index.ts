@@ -2,6 +2,7 @@ import { type Plugin, rootsOf } from '../../src/plugin.ts'
 import { isCodexRequest } from './attach/requests.ts'
 import { networkFileIn } from './env-file.ts'
 import { codexHome } from './layout.ts'
+import { createSource } from './source.ts'
 
 export default {
   name: 'codex',
@@ -10,7 +11,7 @@ export default {
   example: (origin) => `codex -c 'openai_base_url="${origin}/v1"'`,
   projector: async (host) =>
     (await import('./live/projector.ts')).createProjector(host, rootsOf(host.config, 'codex', codexHome())),
-  source: async () => (await import('./source.ts')).createSource(),
+  source: createSource,
   client: async () => (await import('./attach/client.ts')).codexClient(codexHome()),
   isOwnRequest: isCodexRequest,
 } satisfies Plugin

@@ -4,7 +4,7 @@ import path from 'node:path'
 import { asArray, asObject, asText, codeOf, HypError, parseObject, saveFile } from '../base/index.ts'
 import type { Context } from '../config/context.ts'
 import { runningDaemon } from '../config/daemon-lock.ts'
-import { ensureHome } from '../config/load.ts'
+import { ensureHome } from '../config/home.ts'
 import { isHttpUrl } from '../gateway/target.ts'
 import type { Setting } from '../records/index.ts'
 

@@ -1,8 +1,7 @@
 // Finds a client's program, on the machine and in a command line.
 
 import path from 'node:path'
-import { foldCase } from '../base/index.ts'
-import { findOnPath } from '../base/programs.ts'
+import { findOnPath, foldCase } from '../base/index.ts'
 
 const LAUNCHERS = ['npx', 'bunx', 'pnpx', 'pnpm', 'yarn', 'node', 'env']
 

@@ -2,7 +2,7 @@
 import { type Database, explainDiskFault, messageOf } from '../base/index.ts'
 import type { Context } from '../config/context.ts'
 import { runningDaemon } from '../config/daemon-lock.ts'
-import { personName } from '../config/load.ts'
+import { personName } from '../config/home.ts'
 import { fingerprintOfPrices } from '../pricing/pricer.ts'
 import { unlessOfPlugin } from '../records/index.ts'
 import { StoreReader } from '../store/reader.ts'

@@ -1,7 +1,7 @@
 // The folders that a source is read from.
 import path from 'node:path'
 import type { Context } from '../config/context.ts'
-import { hostName, rootsOf } from '../config/load.ts'
+import { hostName, rootsOf } from '../config/home.ts'
 import type { Config } from '../config/schema.ts'
 import type { Origin } from '../ingest/ingest.ts'
 import { isWithin } from '../policy/paths.ts'

@@ -1,8 +1,7 @@
 // Reads a zstd file. A frame's checksum is at its end, so the file is checked before any of it is handed out.
 import fs from 'node:fs'
 import { LRUCache } from 'lru-cache'
-import { codeOf } from '../base/index.ts'
-import { mostUnpackedBytes, ZstdDecoder, zstdError } from '../base/zstd.ts'
+import { codeOf, mostUnpackedBytes, ZstdDecoder, zstdError } from '../base/index.ts'
 
 const PACKED_CHUNK = 2 ** 16
 /** Lines cost time however short they are. A real one takes several compressed bytes, for its time alone. */

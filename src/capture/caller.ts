@@ -1,10 +1,9 @@
 // Whose a request is, when no client's plugin knows it. A request that names no session joins one for its client, UTC day
 // and stated folder, which can hold many conversations.
 import { hash } from 'node:crypto'
-import { asFolder } from '../base/folder.ts'
-import { asText } from '../base/json.ts'
+import { asFolder, asText } from '../base/index.ts'
 import type { Context } from '../config/context.ts'
-import { hostName } from '../config/load.ts'
+import { hostName } from '../config/home.ts'
 import type { CapturedRequest, Evidence, Headers, ProjectorContext } from '../records/index.ts'
 
 export interface Caller {

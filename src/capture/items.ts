@@ -1,6 +1,6 @@
 // What every projector does with an exchange and its items.
 
-import { digestOf } from '../base/digest.ts'
+import { digestOf } from '../base/index.ts'
 import type { Context } from '../config/context.ts'
 import type {
   CapturedRequest,

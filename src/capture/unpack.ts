@@ -1,8 +1,6 @@
 // Turns the bytes that the relay copied into what projectors read: unmasked frames, decompressed bodies and parsed events.
 import zlib from 'node:zlib'
-import { codeOf, type JsonObject, readObject } from '../base/index.ts'
-import { findField, hasAscii } from '../base/json-scan.ts'
-import { unzstd } from '../base/zstd.ts'
+import { codeOf, findField, hasAscii, type JsonObject, readObject, unzstd } from '../base/index.ts'
 import type { Context } from '../config/context.ts'
 import { captureBytesOf } from '../gateway/context.ts'
 import { codingsOf } from '../gateway/headers.ts'

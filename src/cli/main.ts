@@ -2,7 +2,7 @@
 // The entry point of the command line. It turns a failure into one line and an exit code.
 import { CommanderError } from 'commander'
 import { explainDiskFault, HypError, messageOf, printable } from '../base/index.ts'
-import { hypHome } from '../config/load.ts'
+import { hypHome } from '../config/home.ts'
 import { isQuiet, outlivesOutput } from './commands.ts'
 import { stdout } from './output/terminal.ts'
 import { runProgram, withDefaultCommand } from './program.ts'

@@ -1,7 +1,7 @@
 import { Command } from 'commander'
 import { HypError, printable, VERSION } from '../base/index.ts'
-import { hypHome } from '../config/load.ts'
-import { parseConfig } from '../config/schema.ts'
+import { defaultConfig } from '../config/defaults.ts'
+import { hypHome } from '../config/home.ts'
 import type { CommandEntry, Host } from '../plugin.ts'
 import { ALIASES, COMMANDS, isQuiet, survivesBadConfig } from './commands.ts'
 import { addExamples, fullHelp, shortHelp } from './help.ts'
@@ -37,7 +37,7 @@ async function loadHost(args: string[]): Promise<CommandHost> {
   } catch (error) {
     if (!(error instanceof HypError && (onlyExplains(args) || survivesBadConfig(args)))) throw error
     warn('config_ignored', { reason: error.message })
-    return createHost(warn, hypHome(), parseConfig(''))
+    return createHost(warn, hypHome(), defaultConfig())
   }
 }
 

@@ -1,6 +1,6 @@
 // What the core passes around. The entry points make it, and so hand the plugins down.
 import { type ResourceLimits, SHARE_ENV, Worker } from 'node:worker_threads'
-import { codeOf } from '../base/errors.ts'
+import { codeOf } from '../base/index.ts'
 import type { Reporter } from '../base/worker.ts'
 import type { Plugins } from '../records/index.ts'
 import type { Config } from './schema.ts'

@@ -2,7 +2,7 @@
 import fs from 'node:fs'
 import path from 'node:path'
 import { asNumber, HypError, isLocked, parseObject, tryLock, writeFileAtomically } from '../base/index.ts'
-import { ensureHome } from './load.ts'
+import { ensureHome } from './home.ts'
 
 export interface RunningDaemon {
   /** Both are null until it listens, and when a full disk kept it from saying. */

@@ -1,6 +1,6 @@
 // Follows a response through its events: its phase, how it ends, and which events capture needs. The provider says what
 // each event means.
-import { isObjectAt, skipValue, textField } from '../base/json-scan.ts'
+import { isObjectAt, skipValue, textField } from '../base/index.ts'
 import type { Dialect, Outcome, Provider, Setback } from '../records/index.ts'
 import { outcomeOfStatus } from './failures.ts'
 

@@ -2,7 +2,7 @@
 import type { Transform } from 'node:stream'
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import zlib from 'node:zlib'
-import { ZstdDecoder } from '../base/zstd.ts'
+import { ZstdDecoder } from '../base/index.ts'
 
 export const MOST_CODINGS = 3
 

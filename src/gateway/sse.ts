@@ -1,5 +1,5 @@
 // Server-sent events as bytes. Lines may end in LF, CRLF or CR.
-import { hasAscii } from '../base/json-scan.ts'
+import { hasAscii } from '../base/index.ts'
 
 const LF = 0x0a
 const CR = 0x0d

@@ -4,7 +4,7 @@ import path from 'node:path'
 import tls from 'node:tls'
 import { codeOf, HypError } from '../base/index.ts'
 import type { Context } from '../config/context.ts'
-import { configuredPath } from '../config/load.ts'
+import { configuredPath } from '../config/home.ts'
 import type { Plugins } from '../records/index.ts'
 import type { Variables } from './proxy.ts'
 

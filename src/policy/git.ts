@@ -4,9 +4,7 @@ import { spawnSync } from 'node:child_process'
 import fs from 'node:fs'
 import path from 'node:path'
 import { LRUCache } from 'lru-cache'
-import { versionOfFile } from '../base/file-cache.ts'
-import { codeOf, getOrCompute, IS_WINDOWS, localPath, orNull } from '../base/index.ts'
-import { gitProgram } from '../base/programs.ts'
+import { codeOf, getOrCompute, gitProgram, IS_WINDOWS, localPath, orNull, versionOfFile } from '../base/index.ts'
 import { keyOfRemote } from './remotes.ts'
 
 const GIT_TIMEOUT_MS = 10_000

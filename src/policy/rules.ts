@@ -2,7 +2,7 @@
 import fs from 'node:fs'
 import path from 'node:path'
 import { codeOf, decodeText, HypError, IS_WINDOWS, parseObject, saveFile } from '../base/index.ts'
-import { ensureHome } from '../config/load.ts'
+import { ensureHome } from '../config/home.ts'
 import type { RestrictedClass } from '../records/index.ts'
 import { REMOTE } from './remotes.ts'
 

@@ -1,7 +1,6 @@
 // The folders and files that a tool names in the fields of its input or its result. A call's text is stored even if it
 // fails or was only resent, and may leave no other row, so every projector and source has to report these.
-import { asFolder, resolved } from '../base/folder.ts'
-import { asText, expandHome, isFile, isObject, type JsonObject, localPath } from '../base/index.ts'
+import { asFolder, asText, expandHome, isFile, isObject, type JsonObject, localPath, resolved } from '../base/index.ts'
 import type { FolderRecord, Placed } from '../records/index.ts'
 
 export interface Places {

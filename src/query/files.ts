@@ -1,7 +1,6 @@
 // Which sessions changed a file.
 import { posix } from 'node:path'
-import { isInside } from '../base/folder.ts'
-import { type Database, foldCase, isWindowsPath } from '../base/index.ts'
+import { type Database, foldCase, isInside, isWindowsPath } from '../base/index.ts'
 import { isoTime, placed } from '../store/expressions.ts'
 import { parameters, rowConditions } from './conditions.ts'
 import type { Filter } from './filter.ts'

@@ -1,7 +1,7 @@
 // What every report can be narrowed by.
 import { HypError } from '../base/index.ts'
 import type { Context } from '../config/context.ts'
-import { hostName, personName } from '../config/load.ts'
+import { hostName, personName } from '../config/home.ts'
 import { parseSpan } from './times.ts'
 import { zoneOf } from './zone.ts'
 

@@ -1,8 +1,7 @@
 // Finds the stored repositories and folders that a name, a clone URL or a folder refers to.
 import fs from 'node:fs'
 import path from 'node:path'
-import { isInside } from '../base/folder.ts'
-import { type Database, existsHere, expandHome, HypError } from '../base/index.ts'
+import { type Database, existsHere, expandHome, HypError, isInside } from '../base/index.ts'
 import { repoOfFolder, workTreeOf } from '../policy/git.ts'
 import { resolveLinks } from '../policy/paths.ts'
 import { repoOfRemote } from '../policy/remotes.ts'

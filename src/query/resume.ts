@@ -1,7 +1,7 @@
 // How to continue a session in its client.
 import { type Database, HypError, shell } from '../base/index.ts'
 import type { Context } from '../config/context.ts'
-import { hostName } from '../config/load.ts'
+import { hostName } from '../config/home.ts'
 import { hostParameters, IS_FROM_ELSEWHERE } from './hosts.ts'
 
 export interface Resumption {

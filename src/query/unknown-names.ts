@@ -1,6 +1,6 @@
 // A misspelt name in a filter selects nothing, which would look like no usage.
 import type { Database } from '../base/index.ts'
-import { nearestName } from '../base/spelling.ts'
+import { nearestName } from '../base/index.ts'
 import { PERSON } from '../store/expressions.ts'
 import { filterChoices, isEmpty } from './contents.ts'
 import { type Filter, valuesOf } from './filter.ts'

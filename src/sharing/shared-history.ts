@@ -1,7 +1,7 @@
 // Reads the rows that may leave this machine, a whole session at a time.
 import { catchUp } from '../backfill/catch-up.ts'
 import type { Context } from '../config/context.ts'
-import { hostName } from '../config/load.ts'
+import { hostName } from '../config/home.ts'
 import { loadRedaction } from '../policy/redaction.ts'
 import { enforceBeforeSharing, shareableSessions } from '../privacy/enforce.ts'
 import { StoreReader } from '../store/reader.ts'

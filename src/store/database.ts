@@ -10,7 +10,7 @@ import {
   openSqlite,
   retryWhileBusy,
 } from '../base/index.ts'
-import { ensureHome } from '../config/load.ts'
+import { ensureHome } from '../config/home.ts'
 import { foldersOfFile } from '../policy/paths.ts'
 import { isPath, nameOfRemote, repoOfRemote } from '../policy/remotes.ts'
 import { addedText } from '../records/index.ts'

@@ -3,7 +3,7 @@
 import fs from 'node:fs'
 import { codeOf, type Database, HypError, messageOf, removeAbandonedDrafts, retryWhileBusy } from '../base/index.ts'
 import type { Context } from '../config/context.ts'
-import { hostName } from '../config/load.ts'
+import { hostName } from '../config/home.ts'
 import { repoOfFolder } from '../policy/git.ts'
 import { createPricer, fingerprintOfPrices, type Pricer } from '../pricing/pricer.ts'
 import type { Lane } from '../records/index.ts'

@@ -1,6 +1,6 @@
 // What `hyp` does with an empty store: it says what the clients have kept, and offers to import it.
 import fs from 'node:fs'
-import { ask, confirm } from '../../base/confirm.ts'
+import { ask, confirm } from '../../base/index.ts'
 import type { Host } from '../../plugin.ts'
 import { typedFolder } from '../../policy/paths.ts'
 import { isEmpty } from '../../query/contents.ts'

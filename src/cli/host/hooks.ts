@@ -1,7 +1,7 @@
 // Wraps each hook once, so that a plugin's fault is counted and named, leaks nothing, and stops no other plugin.
 import path from 'node:path'
 import { asText, builtFile, codeOf, HypError, manualPage } from '../../base/index.ts'
-import { configFile } from '../../config/load.ts'
+import { configFile } from '../../config/home.ts'
 import { isHttpUrl } from '../../gateway/target.ts'
 import type { Host, Plugin } from '../../plugin.ts'
 import type {

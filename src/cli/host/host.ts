@@ -1,7 +1,8 @@
 // Makes the host: reads the config, loads the user's plugins and the built-in ones, and wraps their hooks.
 import { pathToFileURL } from 'node:url'
-import { asObject, asText, HypError, isObject, manualPage, messageOf } from '../../base/index.ts'
-import { configFile, configuredPath, hypHome, loadConfig } from '../../config/load.ts'
+import { asObject, asText, HypError, isObject, manualPage, messageOf, readSettingsText } from '../../base/index.ts'
+import { defaultConfig } from '../../config/defaults.ts'
+import { configFile, configuredPath, hypHome } from '../../config/home.ts'
 import type { Config } from '../../config/schema.ts'
 import type { CommandEntry, Host, Plugin } from '../../plugin.ts'
 import { BUILT_IN } from './built-in.ts'
@@ -13,7 +14,8 @@ export interface CommandHost extends Host {
 }
 
 /** A plugin that fails to load is reported and left out. Throws if the config is faulty. */
-export async function createHost(log: Host['log'], home = hypHome(), config = loadConfig(home)): Promise<CommandHost> {
+export async function createHost(log: Host['log'], home = hypHome(), given?: Config): Promise<CommandHost> {
+  const config = given ?? (await configOf(home))
   const pendingCounts = new Map<string, number>()
   const count = (name: string, by = 1) => void pendingCounts.set(name, (pendingCounts.get(name) ?? 0) + by)
   const own: Plugin[] = []
@@ -40,6 +42,12 @@ export async function createHost(log: Host['log'], home = hypHome(), config = lo
   } as CommandHost
   host.plugins = wrapHooks(host, plugins, allLoaded)
   return host
+}
+
+/** Most homes have no config.toml, and its parser and validator take a tenth of a report's time to load. */
+async function configOf(home: string): Promise<Config> {
+  if (readSettingsText(configFile(home)) === '') return defaultConfig()
+  return (await import('../../config/load.ts')).loadConfig(home)
 }
 
 async function importPlugin(file: string): Promise<Plugin> {

@@ -1,6 +1,5 @@
 // Rows as lines of text, in each format that `--format` offers.
-import { printable } from '../../base/index.ts'
-import { markdownText } from '../../base/markdown.ts'
+import { markdownText, printable } from '../../base/index.ts'
 import { csvLine, jsonLine, type Rows } from '../../query/rows.ts'
 import { type Look, showCell, tableLines } from './table.ts'
 import type { Screen } from './terminal.ts'

@@ -1,7 +1,6 @@
 import type { Command } from 'commander'
 import { catchUp } from '../../backfill/catch-up.ts'
-import { askUnechoed, confirm } from '../../base/confirm.ts'
-import { HypError, plural } from '../../base/index.ts'
+import { askUnechoed, confirm, HypError, plural } from '../../base/index.ts'
 import type { Host } from '../../plugin.ts'
 import { typedFolder } from '../../policy/paths.ts'
 import { loadRedaction } from '../../policy/redaction.ts'

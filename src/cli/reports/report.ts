@@ -1,7 +1,6 @@
 // What the report commands share: opening the history, and printing rows in the chosen format with their notes.
 import { openHistory } from '../../backfill/catch-up.ts'
-import { type Database, oneLine, plural, printable, withCommas } from '../../base/index.ts'
-import { markdownText } from '../../base/markdown.ts'
+import { type Database, markdownText, oneLine, plural, printable, withCommas } from '../../base/index.ts'
 import type { Host } from '../../plugin.ts'
 import { isEmpty } from '../../query/contents.ts'
 import { duration, money, percent, windowLength } from '../../query/figures.ts'

@@ -1,6 +1,5 @@
 import { attach as attachClient } from '../../attach/routes.ts'
-import { confirm } from '../../base/confirm.ts'
-import { HypError } from '../../base/index.ts'
+import { confirm, HypError } from '../../base/index.ts'
 import type { Command, Host } from '../../plugin.ts'
 import { daemonStatus } from '../../service/process.ts'
 import { say, warn } from '../output/terminal.ts'

@@ -2,7 +2,7 @@
 import fs from 'node:fs'
 import { stringify } from 'smol-toml'
 import { isObject, manualPage } from '../../base/index.ts'
-import { configFile, hostName } from '../../config/load.ts'
+import { configFile, hostName } from '../../config/home.ts'
 import type { Command, Host } from '../../plugin.ts'
 import { redactKnownFormats } from '../../policy/redaction.ts'
 import { say, warn } from '../output/terminal.ts'

@@ -1,6 +1,5 @@
 import { attach, describeSetting, detach, isAttachedByUser, ownUrl, routeIfAny } from '../../attach/routes.ts'
-import { confirm } from '../../base/confirm.ts'
-import { HypError } from '../../base/index.ts'
+import { confirm, HypError } from '../../base/index.ts'
 import type { Status } from '../../gateway/status.ts'
 import { publicUrl } from '../../gateway/target.ts'
 import type { Command, Host } from '../../plugin.ts'

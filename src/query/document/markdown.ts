@@ -1,7 +1,6 @@
 // A transcript as Markdown. Recorded text keeps its emphasis, lists and code, but can never become HTML, an image or a
 // link.
-import { printable } from '../../base/index.ts'
-import { ADDRESS_MARK, markdownText } from '../../base/markdown.ts'
+import { ADDRESS_MARK, markdownText, printable } from '../../base/index.ts'
 import { escapeHtml } from './html.ts'
 import type { Block, Outline } from './outline.ts'
 import { passages } from './passages.ts'

@@ -77,22 +77,22 @@ export function candidatesOf(db: Database, filter: Filter, deadline: number): Ca
       yield { session, readings: () => readingsOf(from.text.get(id) ?? ''), place: () => from.place.get(id) as Place }
     }
   }
-  const titles = db.prepare<[unknown], Place & { session: number; text: string }>(titlesWithin(filter)).all(values)
+  const titles = db
+    .prepare<[unknown], [thread: number, session: number, text: string]>(titlesWithin(filter))
+    .raw()
+    .all(values)
+  const placeOfTitle = db.prepare<[number], Place>(PLACE_OF_TITLE)
   const words = db
     .prepare<[string, string], string>('SELECT term FROM search_word WHERE term >= ? AND term < ?')
     .pluck()
-  const titleWords = [
-    ...new Set(
-      titles.flatMap(
-        ({ text }) =>
-          fold(text)
-            .toLowerCase()
-            .match(/[a-z]+/g) ?? [],
-      ),
-    ),
-  ]
+  const allTitles = fold(titles.map(([, , text]) => text).join('\n')).toLowerCase()
+  const titleWords = [...new Set(allTitles.match(/[a-z]+/g))]
   return {
-    titles: titles.map(({ session, text, ...place }) => ({ session, readings: () => [text], place: () => place })),
+    titles: titles.map(([thread, session, text]) => ({
+      session,
+      readings: () => [text],
+      place: () => placeOfTitle.get(thread) as Place,
+    })),
     wordsStarting: (start) => [
       ...words.all(start, `${start}{`),
       ...titleWords.filter((word) => word.startsWith(start)),
@@ -125,9 +125,12 @@ function newestKeys(filter: Filter): string {
     ORDER BY 2 DESC, 3 DESC, 1 DESC`
 }
 
+const PLACE_OF_TITLE = `SELECT s.session_id, t.thread_id, NULL AS turn_id, NULL AS part_id, NULL AS call_id,
+    'title' AS kind, ${isoTime('t.started_at')} AS created_at, s.title, s.repo
+  FROM thread t JOIN session s ON s.id = t.session WHERE t.id = ?`
+
 /** Threads have few names, so these are scanned. A title that is only the start of a prompt is found as that prompt. */
-const titlesWithin = (filter: Filter) => `SELECT t.session, t.title AS text, s.session_id, t.thread_id, NULL AS turn_id,
-    NULL AS part_id, NULL AS call_id, 'title' AS kind, ${isoTime('t.started_at')} AS created_at, s.title, s.repo
+const titlesWithin = (filter: Filter) => `SELECT t.id, t.session, t.title
   FROM thread t JOIN session s ON s.id = t.session WHERE t.title IS NOT NULL AND ${conditions(filter, { at: 't.started_at' })}
     ${filter.model === undefined ? '' : `AND t.id IN (SELECT thread FROM turn n WHERE ${conditions({ model: filter.model }, { model: 'n.model' })})`}
   ORDER BY t.started_at DESC`

@@ -44,12 +44,15 @@ export interface ToolResult extends Call {
   characters(): number
 }
 
-const REQUESTS = `SELECT n.turn_id, r.response_id, r.parent_response_id, r.at, r.kind, r.model, r.provider,
-    r.service_tier AS serviceTier, r.region, r.stop_reason AS stopReason, r.input, r.cached, r.cache_write AS cacheWrite,
-    r.cache_write_1h AS cacheWrite1h, r.output, n.root_turn_id, n.status IS 'rolled_back' AS isRolledBack,
-    r.lanes > 1 AS isInFile
+/** A thread's requests come with it as JSON, which is read several times as fast as a row for each. */
+const REQUESTS = `SELECT json_group_array(json_object('turn_id', n.turn_id, 'root_turn_id', n.root_turn_id,
+    'response_id', r.response_id, 'parent_response_id', r.parent_response_id, 'at', r.at, 'kind', r.kind,
+    'model', r.model, 'provider', r.provider, 'serviceTier', r.service_tier, 'region', r.region,
+    'stopReason', r.stop_reason, 'failure', NULL, 'isRolledBack', n.status IS 'rolled_back', 'isInFile', r.lanes > 1,
+    'input', r.input, 'cached', r.cached, 'cacheWrite', r.cache_write, 'cacheWrite1h', r.cache_write_1h,
+    'output', r.output) ORDER BY r.at, r.id)
   FROM response r LEFT JOIN turn n ON n.id = r.turn
-  WHERE r.thread = ? AND r.at NOT NULL AND r.input NOT NULL AND r.output NOT NULL ORDER BY r.at, r.id`
+  WHERE r.thread = t.id AND r.at NOT NULL AND r.input NOT NULL AND r.output NOT NULL`
 
 /** A server may repeat a call id, so a row's call is the last one before it. */
 const callOf = (row: string) => `LEFT JOIN part call ON call.id = (SELECT id FROM part
@@ -68,11 +71,16 @@ const LONG_RESULTS = `SELECT p.id, n.turn_id, call.response_id, call.at, call.to
 interface ThreadRow extends Pick<ThreadFacts, 'session_id' | 'thread_id' | 'title'> {
   thread: number
   session: number
+  json: string
 }
 
 /** The threads that have any usage within the filter. Each is read whole. */
 export function* threadsIn(db: Database, filter: Filter): Generator<ThreadFacts> {
-  const threads = db.prepare<[unknown], ThreadRow>(`SELECT t.id AS thread, t.session, t.thread_id, s.session_id, s.title
+  const threads = db.prepare<
+    [unknown],
+    ThreadRow
+  >(`SELECT t.id AS thread, t.session, t.thread_id, s.session_id, s.title,
+      (${REQUESTS}) AS json
     FROM thread t JOIN session s ON s.id = t.session
     WHERE t.id IN (SELECT thread FROM ${usageRows(filter)}) AND ${conditions(filter, {})}`)
   const values = (sql: string) => db.prepare<unknown[], number>(sql).pluck()
@@ -81,7 +89,6 @@ export function* threadsIn(db: Database, filter: Filter): Generator<ThreadFacts>
   const failures = pairs(`SELECT thread || ' ' || response_id, outcome FROM exchange WHERE outcome <> 'completed'`)
   const rolledBack = pairs(`SELECT t.session || ' ' || n.turn_id, n.status FROM turn n JOIN thread t ON t.id = n.thread
     WHERE n.status = 'rolled_back' AND t.parent_thread_id IS NULL`)
-  const requestsOf = db.prepare<[number], Request & { root_turn_id: string | null }>(REQUESTS)
   const compactions = values(`SELECT at FROM part WHERE thread = ? AND kind = 'compaction' AND at NOT NULL ORDER BY at`)
   const runs = db.prepare<[unknown], CommandRun>(RUNS)
   const changes = values(
@@ -95,8 +102,8 @@ export function* threadsIn(db: Database, filter: Filter): Generator<ThreadFacts>
     FROM part p WHERE thread = @thread AND key >= @field || ':' AND key < @field || ';' AND at <= @until
     ORDER BY at DESC LIMIT 2`)
 
-  for (const { thread, session, ...names } of threads.all(parameters(db, filter))) {
-    const requests = requestsOf.all(thread)
+  for (const { thread, session, json, session_id, thread_id, title } of threads.iterate(parameters(db, filter))) {
+    const requests: (Request & { root_turn_id: string | null })[] = JSON.parse(json)
     for (const request of requests) {
       request.failure = failures.get(`${thread} ${request.response_id}`) ?? null
       // A subagent's work goes with the turn that it was done for.
@@ -104,7 +111,9 @@ export function* threadsIn(db: Database, filter: Filter): Generator<ThreadFacts>
     }
     let inputTimes: number[] | undefined
     yield {
-      ...names,
+      session_id,
+      thread_id,
+      title,
       requests,
       continuations: continuationsOf(requests, requests.length > 1 ? compactions.all(thread) : []),
       runsOfFailing: (times) => ((failureCounts.get(thread) ?? 0) < times ? [] : runs.all({ thread, times })),

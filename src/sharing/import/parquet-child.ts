@@ -1,9 +1,8 @@
 // The process that decodes Parquet for parquet-reader.ts. It answers each message with the next rows of a file.
 import { asyncBufferFromFile, parquetMetadataAsync, parquetReadObjects, parquetSchema } from 'hyparquet'
 import { compressors as bundled } from 'hyparquet-compressors'
-import { codeOf, HypError, manualPage, withCommas } from '../../base/index.ts'
+import { codeOf, HypError, manualPage, mostUnpackedBytes, unzstd, withCommas } from '../../base/index.ts'
 import { startWatchdog } from '../../base/watchdog.ts'
-import { mostUnpackedBytes, unzstd } from '../../base/zstd.ts'
 import type { ParquetReply, ParquetRequest, ParquetSource } from './parquet-reader.ts'
 import type { Row } from './records.ts'
 

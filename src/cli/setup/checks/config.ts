@@ -1,7 +1,6 @@
 // Checks of config.toml, by the same code that the commands and the daemon read it with.
-import { messageOf, shell } from '../../../base/index.ts'
-import { nearestName } from '../../../base/spelling.ts'
-import { configFile } from '../../../config/load.ts'
+import { messageOf, nearestName, shell } from '../../../base/index.ts'
+import { configFile } from '../../../config/home.ts'
 import { extraAuthorities } from '../../../gateway/trust.ts'
 import type { Host } from '../../../plugin.ts'
 import { loadRedaction } from '../../../policy/redaction.ts'
