@@ -1,5 +1,7 @@
 // A session's model calls and tool calls, each with its times and with ids that do not depend on the lane that saw it.
+
 import { hash } from 'node:crypto'
+import { increment } from '../../src/plugin.ts'
 import type { ExchangeRow, PartRow, Placed, ResponseRow, SessionRows } from './rows.ts'
 
 export interface Timed {
@@ -36,11 +38,7 @@ export const timeOf = (iso: string | null | undefined): number | undefined => (i
 /** Some servers repeat ids, and two responses can have equal counts, so each key also says which of its kind it is. */
 function occurrenceCounter() {
   const counts = new Map<string, number>()
-  return (key: string) => {
-    const earlier = counts.get(key) ?? 0
-    counts.set(key, earlier + 1)
-    return earlier
-  }
+  return (key: string) => increment(counts, key) - 1
 }
 
 /** `fallbackTime` places a row that has no time. */

@@ -1,7 +1,7 @@
 // One send: ask the user if they have not agreed yet, then post what the receiver is owed, a batch at a time.
 import path from 'node:path'
 import { setImmediate as nextTick, setTimeout as sleep } from 'node:timers/promises'
-import { type Host, HypError, makeFolder, tryLock } from '../../src/plugin.ts'
+import { type Host, withLock } from '../../src/plugin.ts'
 import { Ledger } from './ledger.ts'
 import { Outbox, type Selection } from './outbox.ts'
 import { NotDelivered, post } from './receiver.ts'
@@ -36,23 +36,18 @@ export interface SendOptions {
 /** Null if the user has not agreed. */
 export async function send(host: Host, settings: Settings, options: SendOptions): Promise<Summary | null> {
   const sharing = await host.sharing()
-  makeFolder(host.home, 0o700)
-  const release = tryLock(path.join(host.home, 'otel.lock'), options.lockWaitMs)
-  if (!release) {
-    const message = "another send is running, perhaps the daemon's. Try again when it has finished."
-    throw Object.assign(new HypError(message), { code: 'SendRunning' })
-  }
-  let ledger: Ledger | undefined
-  let history: History | undefined
-  try {
-    ledger = new Ledger(host.home, settings.endpoint.address)
-    history = await sharing.SharedHistory.open(host, { text: settings.text, refresh: options.refresh })
-    return await sendHistory({ host, sharing, history, ledger }, settings, options)
-  } finally {
-    history?.close()
-    ledger?.close()
-    release()
-  }
+  const busy = { job: 'send', code: 'SendRunning', waitMs: options.lockWaitMs }
+  return withLock(path.join(host.home, 'otel.lock'), busy, async () => {
+    const ledger = new Ledger(host.home, settings.endpoint.address)
+    let history: History | undefined
+    try {
+      history = await sharing.SharedHistory.open(host, { text: settings.text, refresh: options.refresh })
+      return await sendHistory({ host, sharing, history, ledger }, settings, options)
+    } finally {
+      history?.close()
+      ledger.close()
+    }
+  })
 }
 
 interface Parts {

@@ -1,3 +1,4 @@
+import { increment } from '../../src/plugin.ts'
 import type { DescribedSpan } from './conventions.ts'
 import type { Rejection } from './encoding.ts'
 import type { Outbox, Selection } from './outbox.ts'
@@ -45,5 +46,3 @@ export class Tally {
     }
   }
 }
-
-const increment = <Key>(counts: Map<Key, number>, key: Key) => counts.set(key, (counts.get(key) ?? 0) + 1)

@@ -2,15 +2,7 @@
 import fs from 'node:fs'
 import path from 'node:path'
 import * as z from 'zod/mini'
-import {
-  codeOf,
-  HypError,
-  makeFolder,
-  manualPage,
-  parseObject,
-  tryLock,
-  writeFileAtomically,
-} from '../../src/plugin.ts'
+import { codeOf, HypError, manualPage, parseObject, withLock, writeFileAtomically } from '../../src/plugin.ts'
 
 export const isWriterName = (name: string): boolean => /^[a-z0-9][a-z0-9-]*$/.test(name)
 
@@ -52,10 +44,5 @@ export function saveState(home: string, state: State): void {
 }
 
 /** One process at a time may change `sync.json`, and this writer's files in a lake. */
-export async function withSyncLock<Result>(home: string, work: () => Promise<Result>): Promise<Result> {
-  makeFolder(home, 0o700)
-  const release = tryLock(path.join(home, 'sync.lock'))
-  if (release) return work().finally(release)
-  const message = "another sync is running, perhaps the daemon's. Try again when it has finished."
-  throw Object.assign(new HypError(message), { code: 'SyncRunning' })
-}
+export const withSyncLock = <Result>(home: string, work: () => Promise<Result>): Promise<Result> =>
+  withLock(path.join(home, 'sync.lock'), { job: 'sync', code: 'SyncRunning' }, work)

@@ -1,6 +1,7 @@
 // One sync: read the lake's manifest, plan the changes, ask the user if they have not agreed yet, and publish.
+
 import { randomUUID } from 'node:crypto'
-import { type Host, HypError, hostName } from '../../src/plugin.ts'
+import { type Host, HypError, hostName, increment } from '../../src/plugin.ts'
 import { importSources, sessionsToSend } from './lake/imported.ts'
 import {
   FORMAT,
@@ -97,9 +98,9 @@ async function syncHistory(
     stored && !options.verify ? recorded : await reconcileWithListing(recorded, storage, writer, sharing.TABLE_NAMES)
 
   const shareable = history.sessions()
-  const wanted = await sessionsToSend(shareable, history, storage, { writer, host: machine, text, partitions })
-  const imported = new Set(importSources(history, { writer, partitions }).keys())
-  const packer = createPacker(sharing, history, { writer, person }, imported)
+  const sources = importSources(history, writer, partitions)
+  const wanted = await sessionsToSend(shareable, sources, storage, { writer, host: machine, text })
+  const packer = createPacker(sharing, history, { writer, person }, new Set(sources.keys()))
   const plan = planSync(wanted, partitions, packer.fileFormat)
   const others = stored ? [] : (await listWriters(storage)).filter((each) => each !== writer)
   const wasWritten = agreed && !agreed.unwritten
@@ -139,7 +140,7 @@ function describe(
   const ids = [...plan.withdrawals, ...plan.uploads].flatMap((rewrite) => rewrite.sessions.map(({ id }) => id))
   const sessions = history.sessions(ids)
   const repos = new Map<string | null, number>()
-  for (const { repo } of sessions) repos.set(repo, (repos.get(repo) ?? 0) + 1)
+  for (const { repo } of sessions) increment(repos, repo)
   return {
     rows: Object.fromEntries(history.tables.map((table) => [table.name, history.countRows(table, sessions)])),
     repos: [...repos].map(([repo, sessions]) => ({ repo, sessions })).sort((a, b) => b.sessions - a.sessions),

@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
-import { type Command, type Host, HypError, windowsProgram } from '../../src/plugin.ts'
+import { type Command, type Host, wholeNumberUpTo, windowsProgram } from '../../src/plugin.ts'
 import { startServer } from './server/server.ts'
 
 interface Options {
@@ -11,7 +11,11 @@ interface Options {
 
 export default function ui(command: Command, host: Host): void {
   command
-    .option('--port <number>', 'listen on this port of 127.0.0.1, not the usual one; 0 takes any free one', parsePort)
+    .option(
+      '--port <number>',
+      'listen on this port of 127.0.0.1, not the usual one; 0 takes any free one',
+      wholeNumberUpTo('--port', 65_535),
+    )
     .option('--no-open', 'print the address without opening a browser')
     .option('--no-refresh', "do not import what is new in the clients' files")
     .action(async (options: Options) => {
@@ -23,11 +27,6 @@ export default function ui(command: Command, host: Host): void {
       await stopped
       await server.close()
     })
-}
-
-function parsePort(text: string): number {
-  if (/^\d{1,5}$/.test(text) && Number(text) <= 65535) return Number(text)
-  throw new HypError(`--port takes a number from 0 to 65535, not '${text}'.`, 2)
 }
 
 const OPENERS: Partial<Record<NodeJS.Platform, string>> = { darwin: 'open', win32: windowsProgram('explorer.exe') }

@@ -24,3 +24,10 @@ export function memoize<Key, Value>(compute: (key: Key) => Value): (key: Key) =>
 
 /** The list that the map holds under `key`. It starts one if there is none. */
 export const listIn = <Key, Item>(map: Map<Key, Item[]>, key: Key): Item[] => getOrCompute(map, key, (): Item[] => [])
+
+/** Raises the count that the map holds under `key`, and returns it. */
+export function increment<Key>(counts: Map<Key, number>, key: Key, by = 1): number {
+  const count = (counts.get(key) ?? 0) + by
+  counts.set(key, count)
+  return count
+}

@@ -1,7 +1,9 @@
 import fs from 'node:fs'
 import { createRequire } from 'node:module'
+import path from 'node:path'
 import type BetterSqlite3 from 'better-sqlite3'
 import { codeOf, HypError } from './errors.ts'
+import { makePrivateFolder } from './files.ts'
 import { retryWhile } from './retry.ts'
 
 export type Database = BetterSqlite3.Database
@@ -55,6 +57,19 @@ export function tryLock(file: string, waitMs = 100): (() => void) | null {
     if (isBusy(error)) return null
     throw error
   }
+}
+
+/** Does `work` while no other process can. If one holds the lock, it throws an error with the code `busy.code`. */
+export async function withLock<Result>(
+  file: string,
+  busy: { job: string; code: string; waitMs?: number },
+  work: () => Promise<Result>,
+): Promise<Result> {
+  makePrivateFolder(path.dirname(file))
+  const release = tryLock(file, busy.waitMs)
+  if (release) return work().finally(release)
+  const message = `another ${busy.job} is running, perhaps the daemon's. Try again when it has finished.`
+  throw Object.assign(new HypError(message), { code: busy.code })
 }
 
 /** It creates nothing. */

@@ -1,6 +1,6 @@
 // What every projector does with an exchange and its items.
 
-import { digestOf } from '../base/index.ts'
+import { digestOf, increment } from '../base/index.ts'
 import type { Context } from '../config/context.ts'
 import type {
   CapturedRequest,
@@ -27,11 +27,7 @@ export function occurrenceCounter(): (
   sighting: Provisional['sighting'],
 ) => Pick<ItemRecord, 'key' | 'provisional'> {
   const seen = new Map<string, number>()
-  return (key, sighting) => {
-    const occurrence = (seen.get(key) ?? 0) + 1
-    seen.set(key, occurrence)
-    return { key, provisional: { occurrence, sighting } }
-  }
+  return (key, sighting) => ({ key, provisional: { occurrence: increment(seen, key), sighting } })
 }
 
 /** The row for a request's own instructions or list of tools. */

@@ -285,7 +285,7 @@ export class Ingest {
     const place = this.transaction.locateItem(thread, record)
     const ownership = place && this.#copies.ofItem(thread, record, place)
     if (ownership)
-      this.transaction.writeItem(thread, record, { ...place, ...ownership }, () => this.#redactor.parts(record))
+      this.transaction.writeItem(thread, record, place, ownership.origin, () => this.#redactor.parts(record))
     return Boolean(ownership)
   }
 

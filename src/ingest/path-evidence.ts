@@ -1,6 +1,6 @@
 // Turns every path and remote that a row states into evidence for the policy, so that privacy never depends on a plugin's
 // care.
-import { asText, type JsonObject } from '../base/index.ts'
+import { asText, getOrCompute, type JsonObject, listIn } from '../base/index.ts'
 import type { FolderReader } from '../policy/facts.ts'
 import type { Evidence, ExchangeRecord, FolderRecord, HistoryRecord } from '../records/index.ts'
 import { FIELDS_OF_RECORD } from '../store/columns.ts'
@@ -19,7 +19,6 @@ export function withPathEvidence(records: IngestRecord[], { foldersOfFile }: Fol
   const firstOfTurn = new Map<string, RowRecord | FolderRecord>()
   const evidenceBefore = new Map<IngestRecord, FolderRecord[]>()
   const moved = new Set<IngestRecord>()
-  let latest: { patch: string | null; paths: string[] } | undefined
   for (const record of records) {
     if (record.type === 'lineage' || record.type === 'link') continue
     const { type, threadId, turnId } = record
@@ -29,28 +28,26 @@ export function withPathEvidence(records: IngestRecord[], { foldersOfFile }: Fol
     const paths = [...own.paths, ...(own.files ?? []).filter(isNewFile).flatMap(foldersOfFile)]
     const [newPaths, remote] = [paths.filter(isNew), own.remote && isNew(own.remote) ? own.remote : null]
     if (type === 'folders' && !record.ofTool && !record.files) continue
-    const first = (turnId && firstOfTurn.get(`${threadId} ${turnId}`)) || record
-    if (turnId) firstOfTurn.set(`${threadId} ${turnId}`, first)
+    // The files of a patch that names no turn are judged together too.
+    const turn = turnId || (type === 'file_change' && `patch ${record.key}`)
+    const first = turn ? getOrCompute(firstOfTurn, `${threadId} ${turn}`, () => record) : record
     if (type === 'folders') moved.add(record)
     if (!newPaths.length && !remote) continue
-    // Each piece of evidence has the whole session judged again, so the files of one patch share a piece.
-    const patch = record.type === 'file_change' ? `${threadId} ${turnId} ${record.key}` : null
-    if (patch && latest?.patch === patch) {
-      latest.paths.push(...newPaths)
-      continue
-    }
-    latest = { patch, paths: newPaths }
     const { ofTool } = own
-    const evidence: FolderRecord = {
-      type: 'folders',
-      threadId,
-      turnId,
-      at: first.at ?? 0,
-      paths: remote ? paths : newPaths,
-      remote,
-      ofTool,
-    }
-    evidenceBefore.set(first, [...(evidenceBefore.get(first) ?? []), evidence])
+    const pieces = listIn(evidenceBefore, first)
+    const last = pieces.at(-1)
+    // Each piece of evidence has the whole session judged again, so the tools of one turn share a piece.
+    if (ofTool && !remote && last?.ofTool && !last.remote) for (const place of newPaths) last.paths.push(place)
+    else
+      pieces.push({
+        type: 'folders',
+        threadId,
+        turnId,
+        at: first.at ?? 0,
+        paths: remote ? paths : newPaths,
+        remote,
+        ofTool,
+      })
   }
   return records.flatMap((record) => [...(evidenceBefore.get(record) ?? []), ...(moved.has(record) ? [] : [record])])
 }

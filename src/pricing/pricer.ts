@@ -57,7 +57,7 @@ export function costsOf(price: Pricer, usage: PricedUsage): [total: Cost, cache:
   if (total === null) return [null, null, null]
   const { input, cached, cacheWrite, cacheWrite1h } = usage.tokens
   const costOfPart = (part: Partial<TokenCounts>) =>
-    price({ ...usage, webSearches: 0, wholeInput: input ?? 0, tokens: { ...usage.tokens, ...part } })
+    price({ wholeInput: input ?? 0, ...usage, webSearches: 0, tokens: { ...usage.tokens, ...part } })
   const inCache = Math.min(input ?? 0, (cached ?? 0) + (cacheWrite ?? cacheWrite1h ?? 0))
   return [total, costOfPart({ input: inCache, output: 0 }), costOfPart({ input: 0 })]
 }

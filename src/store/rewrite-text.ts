@@ -1,4 +1,5 @@
 // Redacts what is already stored, for `hyp purge --match`. Null in place of a session stands for the rows that have none.
+
 import { redactJson } from '../policy/redact-json.ts'
 import type { Redact } from '../policy/redaction.ts'
 import { addedText, type PartKind, redactDiff } from '../records/index.ts'
@@ -6,6 +7,7 @@ import type { Changes } from './changes.ts'
 import { isRedacted, storedColumnsOf, TABLE_NAMES } from './columns.ts'
 import { recordErasure } from './erase.ts'
 import { diffText, partText } from './expressions.ts'
+import { indexKey } from './index-keys.ts'
 import { PolicyTables } from './policy-tables.ts'
 import { requestScrub } from './scrub.ts'
 import type { Sql } from './sql.ts'
@@ -58,7 +60,7 @@ function* editsOf(sql: Sql, session: number | null, redact: Redact): Generator<E
   for (const row of changed<Stored>(`SELECT id, command AS value FROM command WHERE ${OF_THREADS}`)) {
     yield (changes) => {
       sql.run('UPDATE command SET command = :text WHERE id = :id', row)
-      reindex(changes, 2 * row.id + 1, row)
+      reindex(changes, indexKey('command', row.id), row)
     }
   }
   const raw = `SELECT id, body FROM exchange JOIN raw_exchange ON exchange = id WHERE ${OF_THREADS}`
@@ -96,7 +98,7 @@ type StoredDiff = Stored & { applied: number }
 
 function rewriteDiff(changes: Changes, { id, applied, value, text }: StoredDiff & { text: string }): void {
   changes.sql.run('UPDATE file_change SET diff = ? WHERE id = ?', packDiff(text), id)
-  if (applied) reindex(changes, -id, { id, value: addedText(value), text: addedText(text) })
+  if (applied) reindex(changes, indexKey('file_change', id), { id, value: addedText(value), text: addedText(text) })
   changes.flushIndex()
 }
 
@@ -107,7 +109,7 @@ function rewritePart(changes: Changes, row: StoredPart & { text: string }): void
   sql.run(update, packed ? packedRow(changes, packed, hash) : null, packed ? null : text, row.id)
   const isShared = `EXISTS (SELECT 1 FROM part WHERE kind = 'context' AND packed = :packed)`
   sql.run(`DELETE FROM packed_text WHERE id = :packed AND NOT ${isShared}`, row)
-  if (isIndexed(row.kind)) reindex(changes, 2 * row.id, row)
+  if (isIndexed(row.kind)) reindex(changes, indexKey('part', row.id), row)
 }
 
 function reindex(changes: Changes, rowid: number, { value, text }: Stored & { text: string }): void {

@@ -1,7 +1,9 @@
 // Writes file changes. A call says what it would change and only its result says that it did, so a row may come in two steps.
+
 import { addedText, type FileChangeRecord, linesWith } from '../records/index.ts'
 import { type Changes, ROLLOUT } from './changes.ts'
 import { diffText } from './expressions.ts'
+import { indexKey } from './index-keys.ts'
 import type { Thread } from './lineage.ts'
 import { packDiff } from './text.ts'
 
@@ -48,8 +50,8 @@ export function writeFileChange(changes: Changes, thread: Thread, record: FileCh
     { ...row, id, applied },
   )
   if (diff === (stored?.diff ?? null) && applied === stored?.applied) return
-  if (stored?.applied && stored.diff) changes.unindex(-id, addedText(stored.diff))
-  if (applied && diff) changes.index(-id, addedText(diff))
+  if (stored?.applied && stored.diff) changes.unindex(indexKey('file_change', id), addedText(stored.diff))
+  if (applied && diff) changes.index(indexKey('file_change', id), addedText(diff))
   if (diff === null) return
   const removed = linesWith('-', diff).length
   sql.run(
@@ -68,6 +70,6 @@ function applyProposed(changes: Changes, thread: Thread, key: string): boolean {
     thread.id,
     key,
   )
-  for (const { id, diff } of rows) if (diff) changes.index(-id, addedText(diff))
+  for (const { id, diff } of rows) if (diff) changes.index(indexKey('file_change', id), addedText(diff))
   return rows.length > 0
 }

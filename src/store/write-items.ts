@@ -1,5 +1,6 @@
 import type { ItemRecord, Provisional } from '../records/index.ts'
 import { type Changes, LIVE, ROLLOUT } from './changes.ts'
+import { indexKey } from './index-keys.ts'
 import type { Thread } from './lineage.ts'
 import { isIndexed, type PackedPart } from './text.ts'
 
@@ -42,7 +43,8 @@ export function writeItem(
   changes: Changes,
   thread: Thread,
   record: ItemRecord,
-  { key, stored, origin }: ItemPlace & { origin: number | null },
+  { key, stored }: ItemPlace,
+  origin: number | null,
   parts: () => PackedPart[],
 ): void {
   if (stored && changes.lane === LIVE) {
@@ -149,7 +151,7 @@ function insert(changes: Changes, placement: Placement, parts: PackedPart[]): nu
       part.packed ? packedRow(changes, part.packed, part.hash) : null,
       part.packed ? null : part.text,
     )
-    if (isIndexed(part.kind)) changes.index(2 * id, part.text ?? '')
+    if (isIndexed(part.kind)) changes.index(indexKey('part', id), part.text ?? '')
   })
   return parts.length
 }

@@ -1,4 +1,5 @@
 // Rows with a plain key. Each statement merges so that the lanes may come in either order.
+
 import type {
   CommandRecord,
   ExchangeRecord,
@@ -9,6 +10,7 @@ import type {
   TurnRecord,
 } from '../records/index.ts'
 import { type Changes, LIVE, ROLLOUT } from './changes.ts'
+import { indexKey } from './index-keys.ts'
 import type { Thread } from './lineage.ts'
 import { writeFileChange } from './write-file-changes.ts'
 
@@ -90,7 +92,7 @@ function writeCommand(changes: Changes, thread: Thread, record: CommandRecord): 
     ...values,
     record.command,
   )
-  changes.index(2 * id + 1, record.command)
+  changes.index(indexKey('command', id), record.command)
 }
 
 const UPDATE_COMMAND = byLane(

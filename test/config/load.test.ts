@@ -4,6 +4,7 @@ import path from 'node:path'
 import { test } from 'node:test'
 import fc from 'fast-check'
 import { readConfig } from '../../plugins/codex/attach/config.ts'
+import { defaultConfig } from '../../src/config/defaults.ts'
 import { loadConfig } from '../../src/config/load.ts'
 import { parseConfig } from '../../src/config/schema.ts'
 import { assertProperty, textOf } from '../support/fuzz.ts'
@@ -20,6 +21,15 @@ test("a config over the limit is refused by name, hyp's or Codex's, also if it n
   fs.rmSync(file)
   fs.symlinkSync('/dev/zero', file)
   for (const read of readers) assert.throws(read, /config\.toml is over the limit of 2 MB/)
+})
+
+test('the defaults pass the schema, and a setting changes only itself', () => {
+  const expected = defaultConfig()
+  assert.deepEqual(parseConfig(''), expected)
+  expected.gateway.budgets.connect = 0
+  expected.privacy.redact = false
+  assert.deepEqual(parseConfig('gateway.budgets.connect = 0\nprivacy.redact = false'), expected)
+  assert.throws(() => parseConfig('gateway.budgets = 1'), /'gateway\.budgets': .*expected object/)
 })
 
 test('[config] any text gives a config that a worker can be handed, or names the line or the key at fault', () => {

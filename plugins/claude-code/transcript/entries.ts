@@ -64,7 +64,7 @@ export const isSynthetic = ({ fields }: Entry): boolean => asObject(fields.messa
 export function* conversationIn(file: string, wanted = ['"uuid"']): Generator<Entry & { start: number; end: number }> {
   for (const { bytes, start, end } of readLines(file)) {
     const entry = wanted.some((each) => bytes?.includes(each)) ? decodeLine(bytes).entry : undefined
-    if (entry && isConversation(entry)) yield { ...entry, start, end }
+    if (entry && isConversation(entry)) yield { start, end, ...entry }
   }
 }
 

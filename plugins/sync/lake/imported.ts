@@ -7,22 +7,19 @@ interface LocalWriter {
   writer: string
   host: string
   text: boolean
-  /** What this writer has sent so far. */
-  partitions: Partitions
 }
 
 /**
  * A session from another writer's files is never sent. One from an export is left to its host, if that syncs to this
  * lake. One that was recorded here under another host's name is sent while that host sends it too, and never with text
- * that it holds back.
+ * that it holds back. `sources` is what `importSources` returns.
  */
 export async function sessionsToSend(
   sessions: SharedSession[],
-  history: History,
+  sources: Map<string, string>,
   storage: Storage,
   local: LocalWriter,
 ): Promise<SharedSession[]> {
-  const sources = importSources(history, local)
   // The writer's name keeps the old host name, which identifies this machine's sessions after a rename.
   const isOwnName = (host: string) => host === local.host || isWriterOf(host, local.writer)
   const foreign = sessions.filter(({ id, host }) => sources.has(id) || !isOwnName(host))
@@ -44,10 +41,7 @@ export async function sessionsToSend(
 }
 
 /** The sessions that are another machine's work, each with the writer that it came from, or '' for an export. */
-export function importSources(
-  history: History,
-  { writer, partitions }: Pick<LocalWriter, 'writer' | 'partitions'>,
-): Map<string, string> {
+export function importSources(history: History, writer: string, partitions: Partitions): Map<string, string> {
   const held = new Set(Object.values(partitions).flatMap(({ sessions }) => sessions))
   // Sessions that were imported from the lake to restore a lost store are still this writer's own. If two writers sent
   // one, the import may name the other as its source, so a session in our manifest counts too.

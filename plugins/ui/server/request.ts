@@ -1,5 +1,5 @@
 // What a report is given, and how it reads the parameters of an address.
-import { type Database, type History, type Host, HypError } from '../../../src/plugin.ts'
+import { type Database, type History, type Host, HypError, wholeNumberUpTo } from '../../../src/plugin.ts'
 import { NONE, STACKS } from '../shared.ts'
 
 export type Filter = ReturnType<History['parseFilter']>
@@ -41,9 +41,7 @@ function knownZone(history: History, tz: string | undefined): string | undefined
 
 export function wholeNumber({ params }: Request, name: string): number | undefined {
   const text = params[name]
-  if (!text) return undefined
-  if (/^\d{1,12}$/.test(text)) return Number(text)
-  throw new HypError(`${name} must be a whole number, not '${text}'.`, 2)
+  return text ? wholeNumberUpTo(name, 1e12)(text) : undefined
 }
 
 export function oneOf<T extends string>({ params }: Request, name: string, allowed: readonly T[]): T | undefined {

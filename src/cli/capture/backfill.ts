@@ -2,7 +2,7 @@ import fs from 'node:fs'
 import type { Command } from 'commander'
 import { type BackfillOptions, backfill, dryRunBackfill, type Summary } from '../../backfill/backfill.ts'
 import { configuredRoots, namedRoot, rootsInUse } from '../../backfill/roots.ts'
-import { expandHome, HypError, isFolder, manualPage, plural, printable } from '../../base/index.ts'
+import { expandHome, HypError, increment, isFolder, manualPage, plural, printable } from '../../base/index.ts'
 import type { Host } from '../../plugin.ts'
 import { enforcePolicy } from '../../privacy/enforce.ts'
 import { age, spend } from '../../query/figures.ts'
@@ -147,8 +147,7 @@ function problemPrinter(bar: ProgressBar) {
   const counts = new Map<string, number>()
   return (file: string, { kind, line, detail }: Problem) => {
     if (kind === 'unknown_type') return
-    const count = (counts.get(file) ?? 0) + 1
-    counts.set(file, count)
+    const count = increment(counts, file)
     if (count > LINES_NAMED_PER_FILE + 1) return
     bar.show('')
     const what = count > LINES_NAMED_PER_FILE ? 'more lines are damaged, and only counted' : EXPLANATIONS[kind]

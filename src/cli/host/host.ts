@@ -1,6 +1,16 @@
 // Makes the host: reads the config, loads the user's plugins and the built-in ones, and wraps their hooks.
+
 import { pathToFileURL } from 'node:url'
-import { asObject, asText, HypError, isObject, manualPage, messageOf, readSettingsText } from '../../base/index.ts'
+import {
+  asObject,
+  asText,
+  HypError,
+  increment,
+  isObject,
+  manualPage,
+  messageOf,
+  readSettingsText,
+} from '../../base/index.ts'
 import { defaultConfig } from '../../config/defaults.ts'
 import { configFile, configuredPath, hypHome } from '../../config/home.ts'
 import type { Config } from '../../config/schema.ts'
@@ -17,7 +27,7 @@ export interface CommandHost extends Host {
 export async function createHost(log: Host['log'], home = hypHome(), given?: Config): Promise<CommandHost> {
   const config = given ?? (await configOf(home))
   const pendingCounts = new Map<string, number>()
-  const count = (name: string, by = 1) => void pendingCounts.set(name, (pendingCounts.get(name) ?? 0) + by)
+  const count = (name: string, by = 1) => void increment(pendingCounts, name, by)
   const own: Plugin[] = []
   for (const file of config.plugins) {
     try {

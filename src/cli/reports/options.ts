@@ -1,5 +1,7 @@
 // The options that the read commands share.
+
 import { InvalidArgumentError, Option } from 'commander'
+import { wholeNumberUpTo } from '../../base/index.ts'
 import type { Command, Host } from '../../plugin.ts'
 import { type Filter, type FilterText, localFilter, parseFilter } from '../../query/filter.ts'
 import { FORMATS, type Format } from '../output/formats.ts'
@@ -25,10 +27,7 @@ export function oneOf<Word extends string>(words: readonly Word[]): (value: stri
   return Object.assign(parse, { words })
 }
 
-export function wholeNumber(value: string): number {
-  if (!/^\d{1,9}$/.test(value)) throw new InvalidArgumentError('Give a whole number.')
-  return Number(value)
-}
+export const MOST_ROWS = 999_999_999
 
 /** An empty value is refused, so that an unset variable in a script does not select everything. */
 function notEmpty(value: string): string {
@@ -70,7 +69,11 @@ export const filterOf = (
 const TABLE_ROWS = 50
 
 export const limitOption = (command: Command, byDefault = `${TABLE_ROWS} in a table, else all`): Command =>
-  command.option('--limit <rows>', `at most this many rows, or 0 for all (default: ${byDefault})`, wholeNumber)
+  command.option(
+    '--limit <rows>',
+    `at most this many rows, or 0 for all (default: ${byDefault})`,
+    wholeNumberUpTo('--limit', MOST_ROWS),
+  )
 
 /** Undefined is no limit. A script gets every row unless it asks for fewer. */
 export const limitOf = ({ limit, format }: ReportOptions, byDefault = format === 'table' ? TABLE_ROWS : 0) =>

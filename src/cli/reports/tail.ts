@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { openHistory } from '../../backfill/catch-up.ts'
-import { oneLine } from '../../base/index.ts'
+import { oneLine, wholeNumberUpTo } from '../../base/index.ts'
 import type { Command, Host } from '../../plugin.ts'
 import { follower } from '../../query/follow.ts'
 import { idShortener } from '../../query/ids.ts'
@@ -8,7 +8,7 @@ import { MESSAGE_COLUMNS, type MessageRow } from '../../query/parts.ts'
 import { type Format, formatLines } from '../output/formats.ts'
 import { writeLines } from '../output/terminal.ts'
 import { clip } from '../output/width.ts'
-import { type ReportOptions, reportOptions, wholeNumber } from './options.ts'
+import { MOST_ROWS, type ReportOptions, reportOptions } from './options.ts'
 import { openContext, type ReportContext, toRows } from './report.ts'
 
 const BACKLOG = 10
@@ -23,7 +23,7 @@ export default function tailCommand(command: Command, host: Host): void {
   command.option(
     '-n, --lines <count>',
     `start with this many earlier messages (default: ${BACKLOG}, or all with --since)`,
-    wholeNumber,
+    wholeNumberUpTo('--lines', MOST_ROWS),
   )
   reportOptions(command).action(async (options: ReportOptions & { lines?: number }) => {
     const context = await openContext(host, options)

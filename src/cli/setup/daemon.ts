@@ -1,5 +1,5 @@
 import { forgetUnusedUpstreams, readAttachment } from '../../attach/attachment.ts'
-import { HypError, messageOf } from '../../base/index.ts'
+import { messageOf, wholeNumberUpTo } from '../../base/index.ts'
 import type { DaemonOptions } from '../../daemon/run.ts'
 import { loadDaemonVariables } from '../../daemon/variables.ts'
 import type { Command, Host } from '../../plugin.ts'
@@ -22,7 +22,7 @@ export default function daemon(command: Command, host: Host): void {
   command
     .command('run')
     .description('Run the daemon in the foreground')
-    .option('--port <number>', 'the port on 127.0.0.1; 0 picks a free one', wholeNumber('--port', 65_535))
+    .option('--port <number>', 'the port on 127.0.0.1; 0 picks a free one', wholeNumberUpTo('--port', 65_535))
     .option('--upstream <url>', "forward the default provider's requests here")
     .option('--no-watch', "import none of the clients' own files")
     .option(
@@ -56,7 +56,7 @@ export default function daemon(command: Command, host: Host): void {
   command
     .command('logs')
     .description("Print the daemon's log, one JSON object a line")
-    .option('-n, --lines <count>', 'how many of the last lines', wholeNumber('--lines', 1_000_000), 50)
+    .option('-n, --lines <count>', 'how many of the last lines', wholeNumberUpTo('--lines', 1_000_000), 50)
     .option('-f, --follow', 'go on printing new lines')
     .action((options) => printLog(host.home, options))
 }
@@ -76,9 +76,4 @@ async function runInForeground(host: Host, options: DaemonOptions & { service?: 
   if (process.stderr.isTTY && readAttachment(host).changes.some(({ paused }) => !paused)) {
     warn("A client is still attached, and will wait for this gateway. Run 'hyp daemon start' or 'hyp detach'.")
   }
-}
-
-const wholeNumber = (flag: string, most: number) => (text: string) => {
-  if (/^\d+$/.test(text) && Number(text) <= most) return Number(text)
-  throw new HypError(`${flag} takes a number from 0 to ${most}, not '${text}'.`, 2)
 }

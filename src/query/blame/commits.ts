@@ -1,6 +1,7 @@
 // Which commits each turn's work went into.
+
 import path from 'node:path'
-import { type Database, HypError, listIn } from '../../base/index.ts'
+import { type Database, getOrCompute, HypError, increment, listIn } from '../../base/index.ts'
 import { placed } from '../../store/expressions.ts'
 import { conditions, parameters } from '../conditions.ts'
 import type { Filter } from '../filter.ts'
@@ -85,8 +86,8 @@ function matchProject(
     const [turns, held] = addsLines ? [found.added, holders] : [found.removed, [matches.removerOf(edit)]]
     for (const commit of held) {
       if (edit.turn === null || !commit?.hash) continue
-      const shares: Shares = turns.get(edit.turn) ?? new Map()
-      turns.set(edit.turn, shares.set(commit, (shares.get(commit) ?? 0) + 1))
+      const shares = getOrCompute(turns, edit.turn, (): Shares => new Map())
+      increment(shares, commit)
     }
   }
 }

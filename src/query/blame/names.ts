@@ -1,5 +1,5 @@
 // Which paths are names of one file.
-import { listIn } from '../../base/index.ts'
+import { increment, listIn } from '../../base/index.ts'
 import { addedBy, type Change, isDistinctive } from './lines.ts'
 
 const LEAST_SHARED_LINES = 3
@@ -26,8 +26,7 @@ export function fileNamer(edits: Change[], committed: Change[], isGone: (path: s
   for (const edit of lost) {
     const keys = distinctiveKeys(edit)
     const shared = new Map<Change, number>()
-    for (const change of keys.flatMap((key) => holders.get(key) ?? []))
-      shared.set(change, (shared.get(change) ?? 0) + 1)
+    for (const change of keys.flatMap((key) => holders.get(key) ?? [])) increment(shared, change)
     const [change, count = 0] = [...shared].sort((a, b) => b[1] - a[1])[0] ?? []
     if (change && count >= Math.max(LEAST_SHARED_LINES, keys.length / 2)) join(edit.path, change.path)
   }

@@ -1,7 +1,9 @@
 // Reads the texts that may match a search, from the index or by a scan.
+
 import { type Database, HypError } from '../../base/index.ts'
 import type { PartKind } from '../../records/index.ts'
 import { diffText, isoTime, PART_ID, partText, placed } from '../../store/expressions.ts'
+import { type IndexedTable, idOfKey, tableOfKey } from '../../store/index-keys.ts'
 import { fold } from '../../store/searchable.ts'
 import { conditions, joinsFor, parameters, rowConditions } from '../conditions.ts'
 import type { Filter } from '../filter.ts'
@@ -62,15 +64,16 @@ export function candidatesOf(db: Database, filter: Filter, deadline: number): Ca
     place: db.prepare<[number], Place>(`SELECT s.session_id, t.thread_id, n.turn_id, p.call_id, ${columns},
       ${isoTime('p.at')} AS created_at, s.title, s.repo FROM ${table} p ${placed('p')} WHERE p.id = ?`),
   })
-  const part = reader('part', partText('p'), `${PART_ID} AS part_id, p.kind`)
-  const command = reader('command', 'p.command', `NULL AS part_id, 'command' AS kind`)
-  const patch = reader('file_change', `added_text(${diffText('p')})`, `NULL AS part_id, 'patch' AS kind`)
-  // A key is a row id of the index: twice the id of a part, twice that of a command plus one, or minus that of a patch.
+  const readers = {
+    part: reader('part', partText('p'), `${PART_ID} AS part_id, p.kind`),
+    command: reader('command', 'p.command', `NULL AS part_id, 'command' AS kind`),
+    file_change: reader('file_change', `added_text(${diffText('p')})`, `NULL AS part_id, 'patch' AS kind`),
+  }
   function* read(sql: string, argument: string): Generator<Candidate> {
-    const keys = db.prepare<[unknown], number>(sql).pluck()
-    for (const key of keys.iterate({ ...values, argument })) {
+    const rows = db.prepare<[unknown], [IndexedTable, number]>(sql).raw()
+    for (const [table, id] of rows.iterate({ ...values, argument })) {
       if (Date.now() > deadline) throw new HypError('the search took too long. Narrow it by date or repository.')
-      const [from, id] = key < 0 ? [patch, -key] : [key % 2 ? command : part, Math.floor(key / 2)]
+      const from = readers[table]
       const session = from.session.get(id)
       // The index also has the rows that this connection may not see.
       if (session === undefined) continue
@@ -97,32 +100,30 @@ export function candidatesOf(db: Database, filter: Filter, deadline: number): Ca
       ...words.all(start, `${start}{`),
       ...titleWords.filter((word) => word.startsWith(start)),
     ],
-    ranked: (query) => read(rankedKeys(filter), query),
-    newest: (kinds) => read(newestKeys(filter), JSON.stringify(kinds)),
+    ranked: (query) => read(rankedRows(filter), query),
+    newest: (kinds) => read(newestRows(filter), JSON.stringify(kinds)),
   }
 }
 
 const within = (filter: Filter, table: string) =>
   `${table} p ${joinsFor(filter, 'p')} WHERE ${rowConditions(filter, 'p')}`
 
-function rankedKeys(filter: Filter): string {
-  const isIn = (table: string, id = 'search_index.rowid / 2') =>
-    `EXISTS (SELECT 1 FROM ${within(filter, table)} AND p.id = ${id})`
+function rankedRows(filter: Filter): string {
+  const [table, id] = [tableOfKey('search_index.rowid'), idOfKey('search_index.rowid')]
+  const isIn = (name: string) => `WHEN '${name}' THEN EXISTS (SELECT 1 FROM ${within(filter, name)} AND p.id = ${id})`
   const isNarrowed = rowConditions(filter, 'p') !== 'true'
-  const where = isNarrowed
-    ? `WHERE CASE WHEN rowid < 0 THEN ${isIn('file_change', '-search_index.rowid')}
-        WHEN rowid % 2 THEN ${isIn('command')} ELSE ${isIn('part')} END`
-    : ''
-  return `SELECT rowid FROM search_index(@argument) ${where}
-    ORDER BY bm25(search_index) * iif(rowid < 0 OR rowid % 2, ${COMMAND_WEIGHT}, 1), rowid DESC`
+  const where = isNarrowed ? `WHERE CASE ${table} ${isIn('part')} ${isIn('command')} ${isIn('file_change')} END` : ''
+  return `SELECT ${table}, ${id} FROM search_index(@argument) ${where}
+    ORDER BY bm25(search_index) * iif(${table} = 'part', 1, ${COMMAND_WEIGHT}), rowid DESC`
 }
 
-function newestKeys(filter: Filter): string {
+/** Of rows with the same time, a command or a patch comes before the call that made it. */
+function newestRows(filter: Filter): string {
   const kinds = '(SELECT value FROM json_each(@argument))'
-  return `SELECT 2 * p.id, p.at, 0 FROM ${within(filter, 'part')} AND p.kind IN ${kinds}
-    UNION ALL SELECT -p.id, p.at, 1 FROM ${within(filter, 'file_change')} AND p.applied AND p.lines_added AND 'patch' IN ${kinds}
-    UNION ALL SELECT 2 * p.id + 1, p.at, 1 FROM ${within(filter, 'command')} AND 'command' IN ${kinds}
-    ORDER BY 2 DESC, 3 DESC, 1 DESC`
+  return `SELECT 'part', p.id, p.at FROM ${within(filter, 'part')} AND p.kind IN ${kinds}
+    UNION ALL SELECT 'file_change', p.id, p.at FROM ${within(filter, 'file_change')} AND p.applied AND p.lines_added AND 'patch' IN ${kinds}
+    UNION ALL SELECT 'command', p.id, p.at FROM ${within(filter, 'command')} AND 'command' IN ${kinds}
+    ORDER BY 3 DESC, 1, 2 DESC`
 }
 
 const PLACE_OF_TITLE = `SELECT s.session_id, t.thread_id, NULL AS turn_id, NULL AS part_id, NULL AS call_id,

@@ -10,6 +10,7 @@ import { type Candidate, type Candidates, candidatesOf, type Place, readingsOf }
 import { type Snippet, snippetOf, wordsMatching } from './snippets.ts'
 import { parseQuery, type Query, type Term } from './terms.ts'
 
+export { excludedWords } from './terms.ts'
 export type { Place, Snippet }
 
 export type SearchHit = Place & Snippet
@@ -77,9 +78,6 @@ export function matchedWords(db: Database, words: string, texts: string[]): stri
       .flatMap((term) => [term.words, ...exactly(term)]) ?? []
   return [...new Set(texts.flatMap(readingsOf).flatMap((text) => wordsMatching(text, patterns)))]
 }
-
-/** The words that `search` takes for ones to leave out, as they were typed. */
-export const excludedWords = (words: string): string[] => parseQuery(words).excluded.map(({ text }) => text)
 
 function prepare(db: Database, filter: Filter, words: string, { regex, timeoutMs = Infinity }: SearchOptions) {
   if (words.length > LONGEST_SEARCH) throw new HypError('a search can have 2,000 characters. Use fewer words.', 2)

@@ -18,8 +18,8 @@ export interface Term {
 export interface Query {
   /** A match has at least one term of each group. */
   groups: Term[][]
-  /** The terms that it must not have, each with its spelling. */
-  excluded: (Term & { text: string })[]
+  /** The terms that it must not have. */
+  excluded: Term[]
 }
 
 /** Gives the known words that start with some letters. */
@@ -27,7 +27,7 @@ type Vocabulary = (start: string) => string[]
 
 const TOKEN = /(-?)"([^"]*[^"\s][^"]*)"(?=\s|$)|\S+/g
 
-export function parseQuery(input: string, vocabulary: Vocabulary = () => []): Query {
+function tokensOf(input: string) {
   const tokens = [...input.replaceAll('\0', ' ').matchAll(TOKEN)].map(([word, dash, quoted]) => ({
     word,
     quoted,
@@ -36,7 +36,17 @@ export function parseQuery(input: string, vocabulary: Vocabulary = () => []): Qu
   }))
   // With nothing else to look for, a word such as `-name` is what is wanted.
   const excludes = tokens.some(({ hasDash }) => !hasDash)
-  const wanted = tokens.filter(({ hasDash }) => !(hasDash && excludes))
+  return {
+    wanted: tokens.filter(({ hasDash }) => !(hasDash && excludes)),
+    unwanted: tokens.filter(({ hasDash }) => hasDash && excludes),
+  }
+}
+
+/** The words that a search takes for ones to leave out, as they were typed. */
+export const excludedWords = (input: string): string[] => tokensOf(input).unwanted.map(({ word }) => word)
+
+export function parseQuery(input: string, vocabulary: Vocabulary = () => []): Query {
+  const { wanted, unwanted } = tokensOf(input)
   const groups: Term[][] = []
   let isAlternative = false
   for (const [index, { word, quoted }] of wanted.entries()) {
@@ -45,10 +55,7 @@ export function parseQuery(input: string, vocabulary: Vocabulary = () => []): Qu
     else if (!isOr) groups.push([termOf(word, quoted, vocabulary)])
     isAlternative = isOr
   }
-  const excluded = tokens
-    .filter((token) => !wanted.includes(token))
-    .map(({ word, quoted }) => ({ ...termOf(word.slice(1), quoted, vocabulary), text: word }))
-  return { groups, excluded }
+  return { groups, excluded: unwanted.map(({ word, quoted }) => termOf(word.slice(1), quoted, vocabulary)) }
 }
 
 /** The characters of scripts that put spaces between words. */

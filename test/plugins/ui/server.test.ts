@@ -128,7 +128,7 @@ test('bad parameters get a message that names them', async () => {
     ['overview', { since: 'soon' }, /since: 'soon'/],
     ['overview', { period: 'year' }, /period must be one of day, week, month/],
     ['sessions', { sort: 'cost; DROP' }, /sort must be one of/],
-    ['sessions', { offset: '-1' }, /offset must be a whole number/],
+    ['sessions', { offset: '-1' }, /offset takes a number from 0/],
     ['outline', { id: 'nothing' }, /no session matches 'nothing'/],
     ['sql', { q: 'DELETE FROM session' }, /only a statement that reads/],
   ] as const
