@@ -5,7 +5,9 @@ import { compress } from './text.ts'
 export type ParquetColumn = Pick<NamedColumn, 'name' | 'type'> & Partial<Pick<NamedColumn, 'isUnique'>>
 
 /** In a smaller row group, the pages of other columns are too short to repay compressing. */
-const ROWS_WORTH_COMPRESSING = 500
+const ROWS_WORTH_COMPRESSING = 20
+/** A page holds many texts. On those, zstd's usual level saves about a fifteenth over its fastest, in the same time. */
+const COMPRESSORS = { ZSTD: (page: Uint8Array) => compress(page, 3) }
 const ROW_GROUP = { rows: 100_000, characters: 8_000_000 }
 
 const ELEMENTS = {
@@ -26,7 +28,7 @@ export function* encodeParquet(columns: readonly ParquetColumn[], rows: Iterable
     ...columns.map(({ name, type }) => ({ name, repetition_type: 'OPTIONAL' as const, ...ELEMENTS[type] })),
   ]
   const bytes = new ByteWriter()
-  const writer = new ParquetWriter({ writer: bytes, schema, codec: 'ZSTD', compressors: { ZSTD: compress } })
+  const writer = new ParquetWriter({ writer: bytes, schema, codec: 'ZSTD', compressors: COMPRESSORS })
   const drain = () => {
     const piece = bytes.getBytes().slice()
     bytes.index = 0

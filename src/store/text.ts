@@ -6,14 +6,13 @@ import type { Part, PartKind } from '../records/index.ts'
 const zstd: typeof import('@bokuweb/zstd-wasm') = createRequire(import.meta.url)('@bokuweb/zstd-wasm')
 await zstd.init()
 
-const LEVEL = 1
 const NO_DICTIONARY = new Uint8Array()
 /** Setting one up takes as long as compressing a short text, so there is one for all. */
 const compressor = zstd.createCCtx()
 const decompressor = zstd.createDCtx()
 
-export const compress = (bytes: Uint8Array): Uint8Array =>
-  zstd.compressUsingDict(compressor, bytes, NO_DICTIONARY, LEVEL)
+export const compress = (bytes: Uint8Array, level = 1): Uint8Array =>
+  zstd.compressUsingDict(compressor, bytes, NO_DICTIONARY, level)
 
 export const decompress = (packed: Uint8Array): Uint8Array =>
   zstd.decompressUsingDict(decompressor, packed, NO_DICTIONARY)
