@@ -1,14 +1,17 @@
 // The URLs on either side of the gateway, and the proxy variables that would keep a client from reaching it.
 import type { Context } from '../config/context.ts'
+import { folderPrefix, splitFolderPrefix } from '../gateway/folder-prefix.ts'
 import { namedProxy, noProxyList, type Variables } from '../gateway/proxy.ts'
 import type { NamedProvider, Provider } from '../records/index.ts'
 
-export const gatewayUrl = ({ prefixes }: Provider, port: number): string => `http://127.0.0.1:${port}${prefixes[0]}`
+/** Calls to a URL with a `folder` count as made there. */
+export const gatewayUrl = ({ prefixes }: Provider, port: number, folder?: string): string =>
+  `http://127.0.0.1:${port}${folder ? folderPrefix(folder) : ''}${prefixes[0]}`
 
 /** The port, if `url` could be a gateway's route to the provider, however the user spelled it. */
 export function gatewayPort({ prefixes }: Provider, url: string | null): number | null {
-  const [, port, prefix = ''] = /^http:\/\/(?:127\.0\.0\.1|localhost):(\d+)(.*?)\/*$/i.exec(url ?? '') ?? []
-  return prefixes.includes(prefix.toLowerCase()) && Number(port) <= 65535 ? Number(port) : null
+  const [, port, path = ''] = /^http:\/\/(?:127\.0\.0\.1|localhost):(\d+)(.*?)\/*$/i.exec(url ?? '') ?? []
+  return prefixes.includes(splitFolderPrefix(path).url.toLowerCase()) && Number(port) <= 65535 ? Number(port) : null
 }
 
 export const configuredUpstream = ({ config, plugins }: Context, provider: NamedProvider): string | undefined =>

@@ -7,6 +7,7 @@ import { codeOf } from '../base/index.ts'
 import { captureBytesOf, type GatewayOptions, type RelayContext } from './context.ts'
 import { CookieJars } from './cookies.ts'
 import { LONGEST_HEADERS } from './dialer.ts'
+import { splitFolderPrefix } from './folder-prefix.ts'
 import { endToEnd } from './headers.ts'
 import { relayHttp } from './http-relay.ts'
 import { Leases } from './leases.ts'
@@ -93,6 +94,9 @@ export class Gateway {
   }
 
   #serve(request: IncomingMessage, response: ServerResponse, upgrades: boolean): void {
+    const { url, folder } = splitFolderPrefix(request.url ?? '')
+    request.url = url
+    if (folder) request.headers['x-hyp-cwd'] ||= folder
     const own = this.#ownAnswer(request)
     if (own) {
       const headers = { 'content-type': 'application/json', 'cache-control': 'no-store' }

@@ -8,7 +8,7 @@ import {
   variablesOfClient,
 } from '../../attach/urls.ts'
 import { runToEnd } from '../../base/child-process.ts'
-import { codeOf, HypError } from '../../base/index.ts'
+import { codeOf, HypError, VERSION } from '../../base/index.ts'
 import { UnsavedCounts } from '../../capture/unsaved-counts.ts'
 import { logToFile } from '../../daemon/log.ts'
 import { startGateway } from '../../daemon/serve.ts'
@@ -26,6 +26,8 @@ const COMMAND_VARIABLES = { ...process.env, ...sparingLoopback() }
 interface Target {
   /** For each provider that it calls: its base URL now, and the one that it would have without hyp. Null is the default. */
   routes: { provider: NamedProvider; url: string | null; own: string | null }[]
+  /** Its URL names its folder, which a daemon of another version may not understand. */
+  needsSameVersion?: boolean
   runVia(port: number): Promise<number>
 }
 
@@ -42,6 +44,11 @@ export default function run(command: Command, host: Host): void {
       const suits = target.routes.every(
         ({ provider, url, own }) => gatewayPort(provider, url) === daemon?.port || (!own && !attached[provider.name]),
       )
+      // A gateway of our own cannot stand in for it, since the daemon may have been given another upstream.
+      if (daemon && suits && target.needsSameVersion && daemon.version !== VERSION)
+        throw new HypError(
+          `the daemon runs version ${daemon.version}, and ${VERSION} is installed. Run 'hyp daemon restart'.`,
+        )
       process.exitCode = await (daemon && suits ? target.runVia(daemon.port) : runWithOwnGateway(host, target))
     })
 }
@@ -60,8 +67,10 @@ async function findTarget(host: Host, words: string[], daemonPort: number): Prom
     const url = (variable && process.env[variable]) || null
     return variable ? [{ provider, variable, url, own: gatewayPort(provider, url) === daemonPort ? null : url }] : []
   })
-  const variablesFor = (port: number) => routes.map(({ provider, variable }) => [variable, gatewayUrl(provider, port)])
-  return { routes, runVia: (port) => runWith(words, Object.fromEntries(variablesFor(port))) }
+  // A client states its folder itself. Any other program works where it was started.
+  const variablesFor = (port: number) =>
+    routes.map(({ provider, variable }) => [variable, gatewayUrl(provider, port, process.cwd())])
+  return { routes, needsSameVersion: true, runVia: (port) => runWith(words, Object.fromEntries(variablesFor(port))) }
 }
 
 /** The variables that keep a client's calls to the gateway from its proxy. Its own file can overrule them. */

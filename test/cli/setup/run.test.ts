@@ -1,9 +1,12 @@
 import assert from 'node:assert/strict'
+import { execFileSync } from 'node:child_process'
 import fs from 'node:fs'
 import path from 'node:path'
 import { test } from 'node:test'
 import { Upstream } from '../../../smoke/harness/upstream.ts'
-import { eventually, writeFile } from '../../support/sandbox.ts'
+import { folderPrefix } from '../../../src/gateway/folder-prefix.ts'
+import { foundOnDisk } from '../../support/disk-search.ts'
+import { eventually, Sandbox, writeFile } from '../../support/sandbox.ts'
 import { ServiceSandbox } from '../../support/service-sandbox.ts'
 
 test('run captures a program beside a running daemon, and passes on its output and exit code', async (t) => {
@@ -20,6 +23,55 @@ test('run captures a program beside a running daemon, and passes on its output a
   assert.deepEqual(await sandbox.query(`SELECT text FROM messages WHERE kind = 'prompt'`), [{ text: 'Hello' }])
   assert.equal(fs.readdirSync(path.join(sandbox.home, 'data')).length, 1)
   assert.deepEqual(fs.readdirSync(sandbox.codexHome), [])
+  await sandbox.run('uninstall')
+})
+
+test("a program's calls are judged by the folder that it was started in, through the daemon or not", async (t) => {
+  const upstream = await Upstream.start()
+  t.after(() => upstream.close())
+  const sandbox = new Sandbox()
+  const [open, ignored] = [sandbox.project('grüne Wiese'), sandbox.project('秘密', '')]
+  const ask = async (cwd: string, input: string, env: object) => {
+    const program = `fetch(process.env.OPENAI_BASE_URL + '/responses', { method: 'POST', body: '{"input":"${input}"}' })
+      .then((response) => response.json()).then(({ status }) => console.log(status))`
+    const { stdout } = await sandbox.attempt(['run', '--', process.execPath, '-e', program], { cwd, env })
+    assert.equal(stdout, 'completed\n')
+  }
+  await ask(open, 'Alone', { OPENAI_BASE_URL: upstream.url })
+  await ask(ignored, 'classified', { OPENAI_BASE_URL: upstream.url })
+  const daemon = await sandbox.daemon(upstream.url)
+  t.after(() => daemon.stop())
+  await ask(open, 'Beside a daemon', { OPENAI_BASE_URL: `${daemon.url}/v1` })
+  await ask(ignored, 'classified', { OPENAI_BASE_URL: `${daemon.url}/v1` })
+  // As in a shell that was itself started by `hyp run`, in another folder.
+  await ask(ignored, 'classified', { OPENAI_BASE_URL: `${daemon.url}${folderPrefix(open)}/v1` })
+  await daemon.stop()
+
+  const prompts = `SELECT text, s.cwd FROM messages JOIN sessions s USING (session_id) WHERE kind = 'prompt' ORDER BY 1`
+  assert.deepEqual(await sandbox.query(prompts), [
+    { text: 'Alone', cwd: open },
+    { text: 'Beside a daemon', cwd: open },
+  ])
+  assert.deepEqual(await sandbox.query('SELECT DISTINCT path FROM exchanges'), [{ path: '/v1/responses' }])
+  assert.deepEqual(await foundOnDisk(sandbox.home, ['classified']), [])
+})
+
+test('a daemon of another version is named, and gets no URL that it may not understand', async () => {
+  const sandbox = await ServiceSandbox.create()
+  const other = path.join(sandbox.root, 'other')
+  fs.cpSync('dist', path.join(other, 'dist'), { recursive: true })
+  fs.symlinkSync(path.resolve('node_modules'), path.join(other, 'node_modules'))
+  const manifest = { ...JSON.parse(fs.readFileSync('package.json', 'utf8')), version: '0.0.1' }
+  writeFile(path.join(other, 'package.json'), JSON.stringify(manifest))
+  execFileSync(process.execPath, [path.join(other, manifest.bin.hyp), 'daemon', 'start'], { env: sandbox.env })
+
+  const run = () => sandbox.attempt(['run', '--', process.execPath, '-p', '"ran"'])
+  const refused = await run()
+  assert.deepEqual([refused.code, refused.stdout], [1, ''])
+  assert.match(refused.stderr, /the daemon runs version 0\.0\.1.*hyp daemon restart/)
+  assert.match((await sandbox.attempt(['doctor'])).stdout, /it runs version 0\.0\.1/)
+  await sandbox.run('daemon', 'restart')
+  assert.equal((await run()).stdout, 'ran\n')
   await sandbox.run('uninstall')
 })
 
