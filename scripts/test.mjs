@@ -9,12 +9,12 @@ import { parseArgs } from 'node:util'
  * processes or play long histories, so they are left to `npm run test:all`, which CI runs.
  */
 const SLOW = [
-  /^test\/(bench|daemon|service|sharing|privacy|policy\/model|query\/blame)\//,
-  /^test\/cli\/(?!output\/|help|first-import)/,
+  /^test\/(backfill|bench|daemon|docs|ingest|privacy|service|sharing|store|policy\/model)\//,
+  /^test\/query\/(blame|bounded-sql|waste)/,
+  /^test\/cli\/(?!output\/|help)/,
   /^test\/plugins\/(failover|mcp|otel|sync|ui)\//,
-  /^test\/plugins\/claude-code\/(attach|blame)/,
-  /^test\/store\/(format-1|one-host)/,
-  /^test\/gateway\/(network|providers|servers)/,
+  /^test\/plugins\/[\w-]+\/(attach\.|blame|clients|older-versions|parsers|routes)/,
+  /^test\/gateway\/(network|outcomes|providers|servers)/,
   /generated|faults|limits|agreement|exactly-once|rollout-schema/,
 ]
 
