@@ -1,4 +1,5 @@
 // Imports whole roots for `hyp backfill`, and sums up what became of their files.
+import { increment } from '../base/index.ts'
 import type { Context } from '../config/context.ts'
 import type { Problem, Source } from '../records/index.ts'
 import type { Root } from '../store/cursors.ts'
@@ -136,7 +137,7 @@ class Tally {
     this.#options.onProblem?.(file, problem)
     if (kind === 'unknown_type') {
       const name = this.#unknownTypes.has(detail) || this.#unknownTypes.size < TYPE_LIMIT ? detail : 'others'
-      this.#unknownTypes.set(name, (this.#unknownTypes.get(name) ?? 0) + 1)
+      increment(this.#unknownTypes, name)
     } else if (kind === 'unreadable') {
       this.#flagged.unreadable.add(file)
     } else {

@@ -1,5 +1,6 @@
 // The order in which a source reads its files. Recent work comes first, because the user looks for it first.
 // Ancestors come before descendants, because a thread's policy and copied history depend on its ancestors.
+import { listIn } from '../base/index.ts'
 import type { Batch } from '../records/index.ts'
 
 export interface ThreadFile {
@@ -49,10 +50,7 @@ function familiesOf<File extends ThreadFile>(files: File[]): File[][] {
     for (const id of ancestorIds) if (rootOf(threadId) !== rootOf(id)) links.set(rootOf(threadId), rootOf(id))
   }
   const families = new Map<string, File[]>()
-  for (const file of files) {
-    const root = rootOf(file.threadId)
-    families.get(root)?.push(file) ?? families.set(root, [file])
-  }
+  for (const file of files) listIn(families, rootOf(file.threadId)).push(file)
   return [...families.values()]
 }
 

@@ -3,7 +3,7 @@ import { once } from 'node:events'
 import fs from 'node:fs'
 import path from 'node:path'
 import { type FSWatcher, watch } from 'chokidar'
-import { asObject, asText, codeOf } from '../base/index.ts'
+import { asObject, asText, codeOf, isInside } from '../base/index.ts'
 import type { Context } from '../config/context.ts'
 import { PluginError, type Source } from '../records/index.ts'
 import type { Root } from '../store/cursors.ts'
@@ -123,8 +123,6 @@ const AWAIT_ROOT_MS = 1000
 /** A file can appear in a new folder before that folder is watched. */
 const SECOND_LOOK_MS = 500
 
-const contains = (folder: string, file: string) => file === folder || file.startsWith(folder + path.sep)
-
 interface WatchEvents {
   /** A file or a folder to look at. */
   changed(place: string): void
@@ -142,7 +140,7 @@ function watchRoot(source: Source, root: string, events: WatchEvents): { close()
       return
     }
     const locations = source.locations(root)
-    const isHistory = (place: string) => locations.some((location) => contains(location, place))
+    const isHistory = (place: string) => locations.some((location) => isInside(place, location))
     const ignored = (stated: string, stat?: fs.Stats) => {
       // chokidar gives this function forward slashes on Windows too.
       const place = path.resolve(stated)

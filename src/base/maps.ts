@@ -17,7 +17,7 @@ export function getOrCompute<Key, Value>(cache: Cache<Key, Value>, key: Key, com
 }
 
 /** Wraps `compute` so that it runs once for each key. The results are kept for as long as the wrapper is. */
-export function memoize<Key, Value>(compute: (key: Key) => Value): (key: Key) => Value {
+export function memoize<Key = void, Value = unknown>(compute: (key: Key) => Value): (key: Key) => Value {
   const cache = new Map<Key, Value>()
   return (key) => getOrCompute(cache, key, compute)
 }

@@ -42,3 +42,5 @@ export function textInTag(text: string, tag: string): string | null {
   const [start, end] = [text.indexOf(`<${tag}>`), text.lastIndexOf(`</${tag}>`)]
   return start >= 0 && end > start ? text.slice(start + tag.length + 2, end) : null
 }
+
+export const isUuid = (text: string): boolean => /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i.test(text)

@@ -1,5 +1,6 @@
 // Keeps, in memory only, the cookies that a client would have sent back to its upstream if it had called it directly.
 import { LRUCache } from 'lru-cache'
+import { getOrCompute } from '../base/index.ts'
 import type { Headers, Provider } from '../records/index.ts'
 import { splitUrl, type Target } from './target.ts'
 
@@ -50,9 +51,7 @@ export class CookieJars {
   of({ cookies }: Provider, { base }: Target, headers: Headers): CookieJar | undefined {
     const name = cookies?.jarOf(headers)
     if (!cookies || !name) return undefined
-    const key = `${base.origin} ${name}`
-    if (!this.#jars.has(key)) this.#jars.set(key, new CookieJar(cookies.names))
-    return this.#jars.get(key)
+    return getOrCompute(this.#jars, `${base.origin} ${name}`, () => new CookieJar(cookies.names))
   }
 }
 

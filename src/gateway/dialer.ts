@@ -4,6 +4,7 @@ import https from 'node:https'
 import type { Socket } from 'node:net'
 import tls from 'node:tls'
 import { urlToHttpOptions } from 'node:url'
+import { getOrCompute } from '../base/index.ts'
 import { proxyFor, type Variables } from './proxy.ts'
 import { isHttpUrl, portOf, type Target } from './target.ts'
 
@@ -47,9 +48,7 @@ export class Dialer {
   /** A WebSocket needs a tunnel through a proxy even without TLS. `variables` replace those of this process. */
   pool(base: URL, upgrades: boolean, variables: Variables = {}): Promise<Pool> {
     const key = `${base.origin} ${upgrades} ${JSON.stringify(variables)}`
-    const pool = this.#pools.get(key) ?? this.#createPool(base, upgrades, variables)
-    this.#pools.set(key, pool)
-    return pool
+    return getOrCompute(this.#pools, key, () => this.#createPool(base, upgrades, variables))
   }
 
   /** Nothing may be written before `onConnected`: that is what makes "not dispatched" certain. */
@@ -88,12 +87,11 @@ export class Dialer {
 
   #trustFor({ protocol }: URL, variables: Variables): Pool['trust'] {
     if (protocol !== 'https:') return {}
-    const key = JSON.stringify(variables)
-    if (!this.#secureContexts.has(key)) {
+    const secureContext = getOrCompute(this.#secureContexts, JSON.stringify(variables), () => {
       const ca = distinct([...tls.rootCertificates, ...this.#authorities({ ...process.env, ...variables })])
-      this.#secureContexts.set(key, tls.createSecureContext({ ca }))
-    }
-    return { secureContext: this.#secureContexts.get(key) }
+      return tls.createSecureContext({ ca })
+    })
+    return { secureContext }
   }
 
   async #createPool(base: URL, upgrades: boolean, variables: Variables): Promise<Pool> {

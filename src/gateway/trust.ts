@@ -2,7 +2,7 @@
 import fs from 'node:fs'
 import path from 'node:path'
 import tls from 'node:tls'
-import { codeOf, HypError } from '../base/index.ts'
+import { codeOf, HypError, isFile } from '../base/index.ts'
 import type { Context } from '../config/context.ts'
 import { configuredPath } from '../config/home.ts'
 import type { Plugins } from '../records/index.ts'
@@ -25,8 +25,6 @@ const SYSTEM_BUNDLES = [
 ]
 
 const CERTIFICATE = /-----BEGIN (TRUSTED )?CERTIFICATE-----[^-]*-----END (TRUSTED )?CERTIFICATE-----/g
-
-const isFile = (file: string) => fs.statSync(file, { throwIfNoEntry: false })?.isFile()
 
 /** The PEM certificates in a file, or in the files of a folder. */
 function readCertificates(place: string): string[] {

@@ -20,7 +20,7 @@ export const hashOfName = (salt: string, name: string): string =>
   createHmac('sha256', salt).update(foldCase(name)).digest('base64url').slice(0, 22)
 
 /** Every name that this process has hashed or found, by its hash. */
-const names = new LRUCache<string, string>({ max: 100_000 })
+const names = new LRUCache<string, string>({ maxSize: 100_000, sizeCalculation: () => 1 })
 
 export function hashFolder(salt: string, folder: string): string {
   if (isHashed(folder)) return folder

@@ -1,4 +1,5 @@
 // Rows as every format takes them, and the two encodings that the CLI, the page and exports share.
+import { printable } from '../base/index.ts'
 
 /** A `bigint` is an integer that a number cannot hold exactly. */
 export type Cell = string | number | bigint | null
@@ -12,6 +13,10 @@ const FORMULA = /^(?:[\t\r]|\s*[=+\-@＝＋－＠])/
 
 /** One line, without its ending. Text that a spreadsheet would run gets a leading apostrophe; NULL is an empty cell. */
 export const csvLine = (cells: readonly unknown[]): string => cells.map(csvCell).join(',')
+
+/** A cell's own CRLF is a line break, and stays. */
+export const printableCsvLine = (cells: readonly unknown[]): string =>
+  csvLine(cells).split('\r\n').map(printable).join('\r\n')
 
 function csvCell(cell: unknown): string {
   if (typeof cell !== 'string') return `${cell ?? ''}`

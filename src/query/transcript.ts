@@ -1,6 +1,6 @@
 // Reads one page of a thread: its parts, preceded by those that it inherited as a fork, with their turns, commands and
 // changed files.
-import { type Database, HypError } from '../base/index.ts'
+import { type Database, getOrCompute, HypError } from '../base/index.ts'
 import type { PartKind, TurnStatus } from '../records/index.ts'
 import { isoTime, PART_ID, partText, placed } from '../store/expressions.ts'
 import { type Page, parameters, rowConditions } from './conditions.ts'
@@ -212,11 +212,8 @@ const noEffects = (): Effects => ({ commands: [], files: [] })
 function effectsOn(db: Database, onPage: OnPage): Record<'ofCall' | 'ofTurn', Map<number, Effects>> {
   const ofCall = new Map<number, Effects>()
   const ofTurn = new Map<number, Effects>()
-  const owned = (call: number | null, turn: number) => {
-    const [owners, id] = call === null ? [ofTurn, turn] : [ofCall, call]
-    if (!owners.has(id)) owners.set(id, noEffects())
-    return owners.get(id) as Effects
-  }
+  const owned = (call: number | null, turn: number) =>
+    getOrCompute(call === null ? ofTurn : ofCall, call ?? turn, noEffects)
   const commands = readEffects<RunCommand>(db, onPage, 'command', 'e.command, e.exit_code, e.duration_ms', 'e.id')
   for (const { call, turn, ...command } of commands) owned(call, turn).commands.push(command)
   const applied = '(SELECT * FROM file_change WHERE applied)'

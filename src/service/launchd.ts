@@ -1,12 +1,11 @@
 import os from 'node:os'
 import path from 'node:path'
+import { pause } from '../base/retry.ts'
 import { type Definition, serviceName } from './definition.ts'
 import { attempt, demand, type Manager } from './manager.ts'
 
 /** A little longer than the `ExitTimeOut` after which launchd kills the daemon. */
 const UNLOAD_WAIT_MS = 95_000
-
-const pause = (ms: number) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms)
 
 export function launchd(home: string): Manager {
   const label = `local.${serviceName(home)}`

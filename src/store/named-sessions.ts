@@ -1,10 +1,10 @@
 // A caller may name its session, and callers on two machines may choose the same name. Such an id therefore gains a suffix
 // when it leaves its store, and loses it again when it comes back.
 import { hash } from 'node:crypto'
+import { isUuid } from '../base/index.ts'
 import { LIVE } from './changes.ts'
 
 const SUFFIX = /@[0-9a-f]{8}$/
-const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i
 /** The session of a client's day, which ends in a hash of the machine. */
 const OF_DAY = /-\d{4}-\d\d-\d\d-[0-9a-f]{8}$/
 /** The columns whose values start with the id of the session, if it has only one thread. */
@@ -19,7 +19,7 @@ export const IS_OF_CALLER = `(s.imported_from IS NULL OR s.host = :host) AND EXI
 export const suffixOf = (salt: string): string => `@${hash('sha256', `sessions\n${salt}`).slice(0, 8)}`
 
 export const sharedIdOf = (id: string, suffix: string): string =>
-  [SUFFIX, UUID, OF_DAY].some((form) => form.test(id)) ? id : id + suffix
+  SUFFIX.test(id) || isUuid(id) || OF_DAY.test(id) ? id : id + suffix
 
 /** A cell of a session's row, as it is when the session's id changes. */
 export const withId = <Cell>(column: string, cell: Cell, from: string, to: string): Cell | string =>

@@ -2,7 +2,7 @@
 import fs from 'node:fs'
 import path from 'node:path'
 import { LRUCache } from 'lru-cache'
-import { asText, cachedByFile, getOrCompute, isFile, listIn, orNull, parseObject } from '../../../src/plugin.ts'
+import { asText, cachedByFile, getOrCompute, isFile, isUuid, listIn, orNull, parseObject } from '../../../src/plugin.ts'
 import { agentThreadId } from '../ids.ts'
 import { entriesOf, filesUnder, isAgentFile, isCallLog, isTranscript, projectsFolder } from '../layout.ts'
 import { conversationIn, type Entry, uuidsIn } from './entries.ts'
@@ -25,12 +25,11 @@ export interface Transcript {
 /** The transcripts in one folder: subagents by their session's id, or sessions by the uuid of their first line. */
 type Listing = Map<string | null, Transcript[]>
 
-const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i
 const EXTENSION = /\.jsonl(\.zst)?$/i
 
 export class Catalog {
   readonly #root: string
-  readonly #transcripts = new LRUCache<string, Transcript>({ max: 50_000 })
+  readonly #transcripts = new LRUCache<string, Transcript>({ maxSize: 50_000, sizeCalculation: () => 1 })
   readonly #uuidsIn = cachedByFile<Set<string>>(
     uuidsIn,
     new LRUCache({ maxSize: 500_000, sizeCalculation: ({ value }) => value.size + 1 }),
@@ -115,7 +114,7 @@ function readStart(file: string): Transcript | null {
   const name = path.basename(file).replace(EXTENSION, '')
   // A copied line can still have the id of its source, so the name of a session's file counts first.
   const owner = /([^\\/]+)[\\/]subagents[\\/]/.exec(file)?.[1]
-  const sessionId = role === 'session' && UUID.test(name) ? name : (first.sessionId ?? owner ?? name)
+  const sessionId = role === 'session' && isUuid(name) ? name : (first.sessionId ?? owner ?? name)
   const meta = role === 'agent' ? readMeta(file.replace(EXTENSION, '.meta.json')) : {}
   const threadOf = (agentId: string | null) => (agentId ? agentThreadId(sessionId, agentId) : sessionId)
   return {

@@ -13,6 +13,7 @@ import type { Root } from '../../store/cursors.ts'
 import { StoreReader } from '../../store/reader.ts'
 import { Store } from '../../store/store.ts'
 import { showBytes } from '../output/terminal.ts'
+import { collect } from '../repeated-options.ts'
 
 interface Options {
   from?: string[]
@@ -31,11 +32,7 @@ export default function (command: Command, host: Host): void {
       '[sources...]',
       `the clients whose files to read (default: all that are in use, or ${host.plugins.defaultClient} with --from or --json)`,
     )
-    .option(
-      '--from <dir>',
-      'read this folder instead of the configured ones (repeatable)',
-      (dir, all: string[] = []) => [...all, dir],
-    )
+    .option('--from <dir>', 'read this folder instead of the configured ones (repeatable)', collect)
     .option('--host <name>', 'the machine that the --from folders were copied from')
     .option('--since <when>', 'only sessions that were active since a date, or a span such as 7d')
     .option('--dry-run', 'say what would be imported, and write nothing')

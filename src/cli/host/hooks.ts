@@ -1,6 +1,6 @@
 // Wraps each hook once, so that a plugin's fault is counted and named, leaks nothing, and stops no other plugin.
 import path from 'node:path'
-import { asText, builtFile, codeOf, HypError, manualPage } from '../../base/index.ts'
+import { asText, builtFile, codeOf, HypError, manualPage, memoize } from '../../base/index.ts'
 import { configFile } from '../../config/home.ts'
 import { isHttpUrl } from '../../gateway/target.ts'
 import type { Host, Plugin } from '../../plugin.ts'
@@ -157,13 +157,13 @@ export function wrapHooks(host: Host, plugins: Plugin[], allLoaded: boolean): Pl
         return undefined
       }
     },
-    sources: once(async () => {
+    sources: memoize(async () => {
       const { ready } = await setUp((plugin) => plugin.source?.(host))
       return ready.flatMap(({ name, hook, guard }) =>
         guard.safe(() => [{ name, source: wrapSource(hook, guard) }], [])(),
       )
     }),
-    clients: once(async () => {
+    clients: memoize(async () => {
       const { ready } = await setUp((plugin) => plugin.client?.(host))
       return ready.map(({ name, hook, guard }) => {
         const provider = providers.find((each) => each.name === (hook.provider ?? defaultProvider.name))
@@ -189,11 +189,6 @@ export function wrapHooks(host: Host, plugins: Plugin[], allLoaded: boolean): Pl
       if (failure) throw failure
     },
   }
-}
-
-function once<Result>(work: () => Promise<Result>): () => Promise<Result> {
-  let result: Promise<Result> | undefined
-  return () => (result ??= work())
 }
 
 /** A request whose router fails goes on unchanged. */

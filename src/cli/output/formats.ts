@@ -1,6 +1,6 @@
 // Rows as lines of text, in each format that `--format` offers.
 import { markdownText, printable } from '../../base/index.ts'
-import { csvLine, jsonLine, type Rows } from '../../query/rows.ts'
+import { jsonLine, printableCsvLine, type Rows } from '../../query/rows.ts'
 import { type Look, showCell, tableLines } from './table.ts'
 import type { Screen } from './terminal.ts'
 
@@ -38,9 +38,8 @@ function* jsonArray(objects: Iterable<string>): Generator<string> {
 }
 
 function* csvLines({ columns, rows }: Rows): Generator<string> {
-  const safe = (line: string) => line.split('\r\n').map(printable).join('\r\n')
-  yield safe(csvLine(columns))
-  for (const row of rows) yield safe(csvLine(row))
+  yield printableCsvLine(columns)
+  for (const row of rows) yield printableCsvLine(row)
 }
 
 function* markdownLines({ columns, rows }: Rows, look: Look): Generator<string> {

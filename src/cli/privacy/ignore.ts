@@ -1,6 +1,6 @@
 import path from 'node:path'
 import { type Command, Option } from 'commander'
-import { HypError, isFolder, shell } from '../../base/index.ts'
+import { HypError, isFolder, isUuid, shell } from '../../base/index.ts'
 import type { Host } from '../../plugin.ts'
 import { typedFolder } from '../../policy/paths.ts'
 import { MARKER } from '../../policy/rules.ts'
@@ -12,8 +12,9 @@ import { findSession } from '../../query/ids.ts'
 import type { RestrictedClass } from '../../records/index.ts'
 import { Store } from '../../store/store.ts'
 import { say } from '../output/terminal.ts'
+import { collect } from '../repeated-options.ts'
 import { sayCoverage } from './coverage.ts'
-import { assertOneKind, collect, typedPattern } from './options.ts'
+import { assertOneKind, typedPattern } from './options.ts'
 
 interface Options {
   localOnly?: boolean
@@ -23,8 +24,6 @@ interface Options {
   session?: string[]
   remote?: string[]
 }
-
-const WHOLE_ID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i
 
 export default function (command: Command, host: Host): void {
   command
@@ -86,7 +85,7 @@ function ignoreRemotes(host: Host, typed: string[], restriction: RestrictedClass
 
 function ignoreSession(host: Host, given: string, restriction: RestrictedClass): Promise<void> {
   return Store.use(host, (store) => {
-    const sessionId = findSession(store.db, given)?.sessionId ?? (WHOLE_ID.test(given) ? given.toLowerCase() : null)
+    const sessionId = findSession(store.db, given)?.sessionId ?? (isUuid(given) ? given.toLowerCase() : null)
     if (!sessionId)
       throw new HypError(`no session matches '${given}'. For one that is not stored yet, give its whole id.`)
     const { session, isNew } = restrictSession(store, sessionId, restriction)

@@ -2,9 +2,6 @@
 import { HypError } from '../../base/index.ts'
 import { patternOf } from '../../policy/remotes.ts'
 
-/** Makes a flag add up when it is repeated. */
-export const collect = (value: string, all: string[] = []): string[] => [...all, value]
-
 export function typedPattern(typed: string): string {
   const pattern = patternOf(typed)
   if (pattern) return pattern

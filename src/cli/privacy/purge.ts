@@ -11,8 +11,8 @@ import { parseTime } from '../../query/times.ts'
 import type { SessionSummary } from '../../store/reader.ts'
 import { Store } from '../../store/store.ts'
 import { say } from '../output/terminal.ts'
+import { collect } from '../repeated-options.ts'
 import { describeRows } from './coverage.ts'
-import { collect } from './options.ts'
 
 interface Options {
   session?: string[]

@@ -8,8 +8,9 @@ import { markableFolders, removeRules } from '../../privacy/rule-files.ts'
 import { findSession } from '../../query/ids.ts'
 import { Store } from '../../store/store.ts'
 import { say } from '../output/terminal.ts'
+import { collect } from '../repeated-options.ts'
 import { sayCoverage } from './coverage.ts'
-import { assertOneKind, collect, typedPattern } from './options.ts'
+import { assertOneKind, typedPattern } from './options.ts'
 
 export default function (command: Command, host: Host): void {
   command

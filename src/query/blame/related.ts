@@ -2,6 +2,7 @@
 import type { Database } from '../../base/index.ts'
 import { linesWith } from '../../records/index.ts'
 import { diffText } from '../../store/expressions.ts'
+import { idOfKey } from '../../store/index-keys.ts'
 import { searchable } from '../../store/searchable.ts'
 import { type StoredEdit, storedEdits } from './edits.ts'
 import { addedBy, type Change, isDistinctive, keyOf } from './lines.ts'
@@ -26,7 +27,7 @@ export function relatedEdits(db: Database, texts: string[], own: (StoredEdit & C
 
 /** A person may have moved lines here that an edit wrote elsewhere. */
 function thatAdded(db: Database, texts: string[]): number[] {
-  const sql = `SELECT -rowid FROM search_index(?) WHERE rowid < 0 LIMIT ${COMMON + 1}`
+  const sql = `SELECT ${idOfKey('rowid')} FROM search_index(?) WHERE rowid < 0 LIMIT ${COMMON + 1}`
   const find = db.prepare<[string], number>(sql).pluck()
   const stretch = Math.max(Math.min(STRETCH, Math.ceil(texts.length / 50)), Math.ceil(texts.length / LOOKUPS))
   const ids: number[] = []

@@ -1,4 +1,5 @@
 // Finds the stretches in which a commit and a recorded edit have the same lines, and ranks them.
+import { increment } from '../../base/index.ts'
 import { equalNeighbours, hasWords, type Line } from './lines.ts'
 
 export type Pair = [committed: Line, edited: Line]
@@ -20,8 +21,7 @@ export function findRuns(committed: Line[], equalTo: (line: Line) => Line[]): Ru
   const starts = new Map<string, number>()
   const paired = new Map<Line, Set<Line>>()
   for (const line of committed.filter(hasWords)) {
-    const count = starts.get(line.key) ?? 0
-    starts.set(line.key, count + 1)
+    const count = increment(starts, line.key) - 1
     if (count >= STARTS) continue
     const equal = equalTo(line)
     // The nth of many equal lines most likely comes from the nth.

@@ -1,6 +1,6 @@
-import { inChunks, printable } from '../../base/index.ts'
+import { inChunks } from '../../base/index.ts'
 import type { Filter } from '../../query/filter.ts'
-import { type Cell, csvLine, jsonLine } from '../../query/rows.ts'
+import { type Cell, csvLine, jsonLine, printableCsvLine } from '../../query/rows.ts'
 import { sessions as matchingSessions } from '../../query/sessions.ts'
 import type { NamedColumn } from '../../store/columns.ts'
 import { encodeParquet } from '../../store/parquet.ts'
@@ -20,8 +20,6 @@ function* linesOf(head: string[], rows: Iterable<Cell[]>, line: (row: Cell[]) =>
   yield* head
   for (const row of rows) yield line(row)
 }
-
-const printableCsvLine = (row: Cell[]) => csvLine(row).split('\r\n').map(printable).join('\r\n')
 
 const namesOf = (columns: NamedColumn[]) => columns.map(({ name }) => name)
 

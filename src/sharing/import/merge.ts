@@ -1,5 +1,5 @@
 // Takes exported rows through ingest, so that tombstones, markers, redaction and deduplication all apply.
-import { asText } from '../../base/index.ts'
+import { asText, increment } from '../../base/index.ts'
 import { gatherFacts } from '../../ingest/gather.ts'
 import type { Ingest, Origin, Outcomes } from '../../ingest/ingest.ts'
 import { Pacer } from '../../ingest/pacing.ts'
@@ -70,8 +70,7 @@ function newResponses(store: Store): (unit: Unit) => boolean {
       wholeOf(row.output_tokens),
       timeOf(row.created_at),
     ] as const
-    const occurrence = (seen.get(`${values}`) ?? 0) + 1
-    seen.set(`${values}`, occurrence)
+    const occurrence = increment(seen, `${values}`)
     return store.countResponses(...values) < occurrence
   }
 }
