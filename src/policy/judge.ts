@@ -161,8 +161,13 @@ export function judge(facts: SessionFacts): Verdict {
 
   // A later rule has to find the session even when a symlink or a worktree is gone, so every name of a folder is kept.
   const classThere = classAt(pointOf(start), reasons)
-  const isHashed = isPurged || classThere === 'usage-only' || doubts.length > 0 || evidence?.isExpired
-  const newVisits = stated.flatMap(({ path, names, ofTool }) =>
+  const isHashed = isPurged || rank(classThere) >= rank('usage-only') || doubts.length > 0 || evidence?.isExpired
+  // The turn that closes a session may have read other folders too, and their rules still count once it is opened again.
+  const wasClosed = classAt(pointOf(start), known) === 'ignore'
+  const isBesideIgnored = ({ ofTool, rules }: Visit & FolderFacts) =>
+    ofTool && !wasClosed && rules.every((rule) => rule.class !== 'ignore')
+  const visited = classThere === 'ignore' ? stated.filter(isBesideIgnored) : stated
+  const newVisits = visited.flatMap(({ path, names, ofTool }) =>
     [...new Set([path, ...names])].map((path) => ({ path, ...start, ofTool, isHashed })),
   )
   const strictestClass = strictest(reasons)
@@ -176,7 +181,7 @@ export function judge(facts: SessionFacts): Verdict {
     mayShare: !isPurged && !reasons.length && !doubts.length,
     erasures,
     newRestrictions: earliestOfEach(reasons).filter((reason) => !facts.remembered.some(covers(reason))),
-    newVisits: classThere === 'ignore' ? [] : newVisits.filter((visit) => !visits.some(standsFor(visit))),
+    newVisits: newVisits.filter((visit) => !visits.some(standsFor(visit))),
   }
 }
 

@@ -5,6 +5,7 @@ import fs from 'node:fs'
 import { test } from 'node:test'
 import { Lanes, metadata } from '../support/lanes.ts'
 import {
+  call,
   environment,
   event,
   header,
@@ -22,7 +23,7 @@ type Scene = {
   lanes: Lanes
   open: string
   secret: string
-  ask(thread: string, words: string, more?: object, call?: object): Promise<void>
+  ask(thread: string, words: string, more?: object, rest?: object): Promise<void>
 }
 
 /** Whatever `play` does, the control must be on disk afterwards and the canary must not. */
@@ -30,11 +31,11 @@ function keepsOut(name: string, play: (scene: Scene) => Promise<unknown>) {
   test(name, async () => {
     const lanes = new Lanes()
     const [open, secret] = [lanes.project('open'), lanes.project('canary-folder', '')]
-    const ask: Scene['ask'] = (thread, words, more = {}, call = {}) =>
+    const ask: Scene['ask'] = (thread, words, more = {}, rest = {}) =>
       lanes.exchange({
         input: [environment(open), message('user', words)],
         metadata: metadata(thread, { ...more }),
-        ...call,
+        ...rest,
       })
     await play({ lanes, open, secret, ask })
     await lanes.backfill()
@@ -182,3 +183,23 @@ keepsOut('a rule that is lifted while the model answers stays lifted', async ({ 
   await ask(id, '', {}, { input: inFolder('hello'), meanwhile: () => lanes.run('unignore', folder) })
   await ask(id, '', {}, { input: inFolder('control') })
 })
+
+for (const order of ['before', 'after']) {
+  keepsOut(
+    `a folder that a turn read ${order} an ignored one counts once that rule is lifted`,
+    async ({ lanes, open, secret, ask }) => {
+      const other = lanes.project('other')
+      const { id, file } = writeThread(lanes, open, ['control', 'look'])
+      const folders = order === 'before' ? [other, secret] : [secret, other]
+      fs.appendFileSync(
+        file,
+        text(folders.map((workdir, index) => call(`c${index}`, 'exec_command', { cmd: 'ls', workdir }))),
+      )
+      await lanes.backfill()
+      fs.rmSync(file)
+      await lanes.run('ignore', other)
+      await lanes.run('unignore', secret)
+      await ask(id, 'canary')
+    },
+  )
+}
