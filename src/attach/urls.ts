@@ -14,6 +14,10 @@ export function gatewayPort({ prefixes }: Provider, url: string | null): number 
   return prefixes.includes(splitFolderPrefix(path).url.toLowerCase()) && Number(port) <= 65535 ? Number(port) : null
 }
 
+/** The port, if `hyp run` gave `url` to a program. */
+export const portOfRun = (provider: Provider, url: string | null): number | null =>
+  url && splitFolderPrefix(URL.parse(url)?.pathname ?? '').folder ? gatewayPort(provider, url) : null
+
 export const configuredUpstream = ({ config, plugins }: Context, provider: NamedProvider): string | undefined =>
   config.gateway.upstreams[provider.name] ??
   (provider === plugins.defaultProvider ? config.gateway.upstream : undefined)

@@ -1,5 +1,6 @@
 // Whose a request is, when no client's plugin knows it. A request that names no session joins one for its client, UTC day
 // and stated folder, which can hold many conversations.
+import { isUtf8 } from 'node:buffer'
 import { hash } from 'node:crypto'
 import { asFolder, asText } from '../base/index.ts'
 import type { Context } from '../config/context.ts'
@@ -20,6 +21,18 @@ export interface Caller {
 export const statedSession = ({ headers }: CapturedRequest): string | null =>
   asText(decodeHeader(headers['x-hyp-session'])?.trim())
 
+const statedFolder = (headers: Headers) => asFolder(decodeHeader(headers['x-hyp-cwd']))
+
+/** The caller meant some folder, which may be an ignored one. */
+export const statesUnusableFolder = (headers: Headers): boolean =>
+  Boolean(headers['x-hyp-cwd']) && !statedFolder(headers)
+
+/** A call that no projector claims has no session, and the rules of its folder still apply. */
+export function evidenceOfUnclaimed({ headers, startedAt: at }: CapturedRequest): Evidence[] {
+  const cwd = statedFolder(headers)
+  return cwd ? [{ type: 'folders', threadId: null, at, paths: spellingsOf(cwd) }] : []
+}
+
 /** Without a `named` session, the call joins its client's session of the day. */
 export function callerOf(
   host: Context,
@@ -29,7 +42,7 @@ export function callerOf(
 ): Caller {
   const { headers, startedAt: at } = request
   const clientName = clientNameOf(headers)
-  const cwd = asFolder(decodeHeader(headers['x-hyp-cwd']))
+  const cwd = statedFolder(headers)
   const { id: threadId, followsExcluded } = named
     ? { id: named, followsExcluded: false }
     : daySession(host, context, clientName, at, cwd)
@@ -46,8 +59,8 @@ function clientNameOf(headers: Headers): string {
 
 /** Node reads a header's bytes as Latin-1, and most clients mean UTF-8. */
 function decodeHeader(value: string | undefined): string | undefined {
-  const decoded = value && Buffer.from(value, 'latin1').toString()
-  return decoded?.includes('\ufffd') ? value : decoded
+  const bytes = Buffer.from(value ?? '', 'latin1')
+  return isUtf8(bytes) ? bytes.toString() : value
 }
 
 /** Some clients can only send ASCII in a header, so a percent-encoded reading is judged too. */

@@ -1,5 +1,6 @@
 // Records one exchange: the rows that a plugin's projector makes of it, and the row of the exchange itself. It runs in
 // the capture worker.
+
 import { parseObject } from '../base/index.ts'
 import type { Context } from '../config/context.ts'
 import { gatherFacts } from '../ingest/gather.ts'
@@ -20,6 +21,7 @@ import type {
   Provider,
 } from '../records/index.ts'
 import { ReopeningStore, type Store } from '../store/store.ts'
+import { evidenceOfUnclaimed, statesUnusableFolder } from './caller.ts'
 
 /** The wait for the store's lock is short, so that the worker soon gets back to its queue and can try again. */
 const LOCK_WAIT_MS = 100
@@ -39,13 +41,13 @@ export interface Recording {
   finish(response: CapturedResponse): { commit(): void }
 }
 
-const UNCLAIMED: Claim = {
+const unclaimed = (request: CapturedRequest): Claim => ({
   plugin: '',
   hasBrokenProjector: false,
   identity: { clientName: null, threadId: null, turnId: null },
-  evidence: [],
+  evidence: evidenceOfUnclaimed(request),
   finish: () => ({ records: [] }),
-}
+})
 
 type Project = Awaited<ReturnType<Plugins['projector']>>
 
@@ -85,7 +87,7 @@ export class Recorder {
     const threadOfResponse = (id: string) => this.#attempt((store) => store.threadOfResponse(id)) ?? null
     const excludedSessions = (prefix: string) => this.#attempt((store) => store.policy.excludedSessions(prefix)) ?? []
     const purgeCount = this.#attempt((store) => store.policy.purges().length)
-    const claim = this.#project(captured, { threadOfResponse, excludedSessions }) ?? UNCLAIMED
+    const claim = this.#project(captured, { threadOfResponse, excludedSessions }) ?? unclaimed(captured)
     const { body: _, ...request } = captured
     const { identity, evidence } = claim
     // The facts are read now, since the folder and its marker may be gone by the time the model has answered.
@@ -118,7 +120,7 @@ export class Recorder {
       const projected = claim.finish(response)
       if (!projected) return { commit() {} }
       const rows = [...projected.records, exchangeRecord(provider, request, response, identity, projected)]
-      const isUnsure = claim.isCatchAll && claim.hasBrokenProjector
+      const isUnsure = claim.isCatchAll && (claim.hasBrokenProjector || statesUnusableFolder(request.headers))
       const records = [...evidence, ...(isUnsure ? rows.map((row) => ({ ...row, folderUnknown: true })) : rows)]
       // The user may have added or lifted a rule since. A rule that the store has not been told of yet must not be lost.
       let keepsRules = ignored === undefined

@@ -3,7 +3,7 @@ import { once } from 'node:events'
 import http, { type IncomingHttpHeaders, type IncomingMessage, type ServerResponse } from 'node:http'
 import type { AddressInfo, Socket } from 'node:net'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { codeOf } from '../base/index.ts'
+import { asFolder, codeOf } from '../base/index.ts'
 import { captureBytesOf, type GatewayOptions, type RelayContext } from './context.ts'
 import { CookieJars } from './cookies.ts'
 import { LONGEST_HEADERS } from './dialer.ts'
@@ -96,7 +96,7 @@ export class Gateway {
   #serve(request: IncomingMessage, response: ServerResponse, upgrades: boolean): void {
     const { url, folder } = splitFolderPrefix(request.url ?? '')
     request.url = url
-    if (folder) request.headers['x-hyp-cwd'] ||= folder
+    if (folder && !asFolder(request.headers['x-hyp-cwd'])) request.headers['x-hyp-cwd'] = folder
     const own = this.#ownAnswer(request)
     if (own) {
       const headers = { 'content-type': 'application/json', 'cache-control': 'no-store' }

@@ -4,11 +4,12 @@ import {
   fileThatSwallowsLoopback,
   gatewayPort,
   gatewayUrl,
+  portOfRun,
   sparingLoopback,
   variablesOfClient,
 } from '../../attach/urls.ts'
 import { runToEnd } from '../../base/child-process.ts'
-import { codeOf, HypError, VERSION } from '../../base/index.ts'
+import { codeOf, HypError, isFolder, orNull, VERSION } from '../../base/index.ts'
 import { UnsavedCounts } from '../../capture/unsaved-counts.ts'
 import { logToFile } from '../../daemon/log.ts'
 import { startGateway } from '../../daemon/serve.ts'
@@ -54,23 +55,44 @@ export default function run(command: Command, host: Host): void {
 }
 
 async function findTarget(host: Host, words: string[], daemonPort: number): Promise<Target> {
+  // Inside another `hyp run`, calls stay with its gateway. As the upstream of a second one, it would record them again.
+  const outerPort = (provider: NamedProvider, url: string | null) => {
+    const port = portOfRun(provider, url)
+    return port === daemonPort ? null : port
+  }
   const named = (await host.plugins.clients()).find(({ client }) => client.isStartedBy(words))
   if (named) {
     const { client, provider } = named
     const route = client.route(words.slice(1))
     const sparing = sparingOf(host, named)
-    const runVia = (port: number) => runWith(client.overridden(words, route, gatewayUrl(provider, port)), sparing)
-    return { routes: [{ provider, url: route.url, own: ownUrl(host, provider, route, daemonPort) }], runVia }
+    const outer = outerPort(provider, route.url)
+    const runVia = (port: number) =>
+      runWith(client.overridden(words, route, gatewayUrl(provider, outer ?? port)), sparing)
+    return {
+      routes: outer ? [] : [{ provider, url: route.url, own: ownUrl(host, provider, route, daemonPort) }],
+      runVia,
+    }
   }
-  const routes = host.plugins.providers.flatMap((provider) => {
+  const all = host.plugins.providers.flatMap((provider) => {
     const variable = provider.baseUrlVariable
     const url = (variable && process.env[variable]) || null
-    return variable ? [{ provider, variable, url, own: gatewayPort(provider, url) === daemonPort ? null : url }] : []
+    const own = gatewayPort(provider, url) === daemonPort ? null : url
+    return variable ? [{ provider, variable, url, own, outer: outerPort(provider, url) }] : []
   })
   // A client states its folder itself. Any other program works where it was started.
+  const folder = currentFolder()
   const variablesFor = (port: number) =>
-    routes.map(({ provider, variable }) => [variable, gatewayUrl(provider, port, process.cwd())])
-  return { routes, needsSameVersion: true, runVia: (port) => runWith(words, Object.fromEntries(variablesFor(port))) }
+    all.map(({ provider, variable, outer }) => [variable, gatewayUrl(provider, outer ?? port, folder)])
+  const runVia = (port: number) => runWith(words, Object.fromEntries(variablesFor(port)))
+  return { routes: all.filter(({ outer }) => !outer), needsSameVersion: true, runVia }
+}
+
+function currentFolder(): string {
+  const folder = orNull(() => process.cwd())
+  if (folder && isFolder(folder)) return folder
+  throw new HypError(
+    'this folder was deleted, or its name is not UTF-8, so its rules cannot be read. Run the command from another.',
+  )
 }
 
 /** The variables that keep a client's calls to the gateway from its proxy. Its own file can overrule them. */

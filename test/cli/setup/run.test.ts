@@ -9,6 +9,8 @@ import { foundOnDisk } from '../../support/disk-search.ts'
 import { eventually, Sandbox, writeFile } from '../../support/sandbox.ts'
 import { ServiceSandbox } from '../../support/service-sandbox.ts'
 
+const HYP = path.resolve(JSON.parse(fs.readFileSync('package.json', 'utf8')).bin.hyp)
+
 test('run captures a program beside a running daemon, and passes on its output and exit code', async (t) => {
   const upstream = await Upstream.start()
   t.after(() => upstream.close())
@@ -31,29 +33,51 @@ test("a program's calls are judged by the folder that it was started in, through
   t.after(() => upstream.close())
   const sandbox = new Sandbox()
   const [open, ignored] = [sandbox.project('grüne Wiese'), sandbox.project('秘密', '')]
-  const ask = async (cwd: string, input: string, env: object) => {
+  const ask = async (cwd: string, input: string, env: object, wrapper: string[] = []) => {
     const program = `fetch(process.env.OPENAI_BASE_URL + '/responses', { method: 'POST', body: '{"input":"${input}"}' })
       .then((response) => response.json()).then(({ status }) => console.log(status))`
-    const { stdout } = await sandbox.attempt(['run', '--', process.execPath, '-e', program], { cwd, env })
+    const { stdout } = await sandbox.attempt(['run', '--', ...wrapper, process.execPath, '-e', program], { cwd, env })
     assert.equal(stdout, 'completed\n')
   }
   await ask(open, 'Alone', { OPENAI_BASE_URL: upstream.url })
   await ask(ignored, 'classified', { OPENAI_BASE_URL: upstream.url })
+  const other = sandbox.project('other')
+  const movedTo = (folder: string) => ['sh', '-c', 'cd "$0" && exec "$@"', folder, process.execPath, HYP, 'run', '--']
+  await ask(open, 'Nested', { OPENAI_BASE_URL: upstream.url }, movedTo(other))
+  await ask(open, 'classified', { OPENAI_BASE_URL: upstream.url }, movedTo(ignored))
   const daemon = await sandbox.daemon(upstream.url)
   t.after(() => daemon.stop())
   await ask(open, 'Beside a daemon', { OPENAI_BASE_URL: `${daemon.url}/v1` })
   await ask(ignored, 'classified', { OPENAI_BASE_URL: `${daemon.url}/v1` })
   // As in a shell that was itself started by `hyp run`, in another folder.
   await ask(ignored, 'classified', { OPENAI_BASE_URL: `${daemon.url}${folderPrefix(open)}/v1` })
+  const post = (route: string, headers = {}) =>
+    fetch(daemon.url + route, { method: 'POST', headers, body: '{"input":"classified"}' }).then((answer) =>
+      answer.text(),
+    )
+  await post(`${folderPrefix(ignored)}/v1/responses`, { 'x-hyp-cwd': '.' })
+  await post(`${folderPrefix(ignored)}/v1/files/classified`)
+  await post(`${folderPrefix(path.join(ignored, 'caf\ufffd'))}/v1/responses`)
+  await post('/v1/responses', { 'x-hyp-cwd': '../ignored' })
   await daemon.stop()
 
   const prompts = `SELECT text, s.cwd FROM messages JOIN sessions s USING (session_id) WHERE kind = 'prompt' ORDER BY 1`
   assert.deepEqual(await sandbox.query(prompts), [
     { text: 'Alone', cwd: open },
     { text: 'Beside a daemon', cwd: open },
+    { text: 'Nested', cwd: other },
   ])
-  assert.deepEqual(await sandbox.query('SELECT DISTINCT path FROM exchanges'), [{ path: '/v1/responses' }])
+  assert.deepEqual(await sandbox.query('SELECT path, count(*) AS calls FROM exchanges GROUP BY 1'), [
+    { path: '/v1/responses', calls: 4 },
+  ])
   assert.deepEqual(await foundOnDisk(sandbox.home, ['classified']), [])
+})
+
+test('a program is not started in a folder whose rules cannot be read', () => {
+  const sandbox = new Sandbox()
+  const script = 'rmdir "$PWD" && exec "$0" "$1" run -- echo ran'
+  const options = { cwd: sandbox.project('gone'), env: sandbox.env, stdio: 'pipe' as const }
+  assert.throws(() => execFileSync('sh', ['-c', script, process.execPath, HYP], options), /this folder was deleted/)
 })
 
 test('a daemon of another version is named, and gets no URL that it may not understand', async () => {
