@@ -12,7 +12,7 @@ import { Sql } from '../../src/store/sql.ts'
 import { Store } from '../../src/store/store.ts'
 import { quietHost } from '../support/host.ts'
 import { Lanes, metadata } from '../support/lanes.ts'
-import { environment, message, text, tick, turn, uuid7, writeThread } from '../support/rollout.ts'
+import { call, environment, message, text, tick, turn, uuid7, writeThread } from '../support/rollout.ts'
 import { eventually, writeFile } from '../support/sandbox.ts'
 
 const explained = async (lanes: Lanes, subject: string) =>
@@ -45,11 +45,33 @@ test('a private rule leaves the folder alone, and local-only reaches stored rows
   const app = lanes.project('app')
   writeThread(lanes, app, ['mine'])
   await lanes.backfill()
-  await lanes.run('ignore', app, '--private', '--local-only')
+  assert.doesNotMatch((await lanes.run('ignore', app, '--private', '--local-only')).stdout, /purge/)
   assert.deepEqual([fs.readdirSync(app), lanes.column('SELECT usage_policy FROM sessions')], [[], ['local-only']])
   assert.equal((await explained(lanes, path.join(app, 'below'))).class, 'local-only')
-  await lanes.run('unignore', app)
+  assert.doesNotMatch((await lanes.run('unignore', app)).stdout, /purge/)
   assert.deepEqual(lanes.column('SELECT usage_policy FROM sessions'), ['full'])
+})
+
+test('a pattern of remotes that has no host is refused, since it would protect nothing', async () => {
+  const lanes = new Lanes()
+  for (const pattern of ['acme/shop', 'origin', 'acme/*']) {
+    const { code, stderr } = await lanes.attempt(['ignore', '--remote', pattern])
+    assert.deepEqual([code, /names no host/.test(stderr)], [2, true], pattern)
+  }
+  await lanes.run('ignore', '--remote', '*/acme/shop', '--remote', 'work:acme/*')
+  for (const url of ['https://git.example.invalid/acme/shop.git', 'git@work:acme/app.git'])
+    writeThread(lanes, '/gone', ['canary'], { git: { repository_url: url } })
+  assert.equal((await lanes.backfill()).files.ignored, 2)
+})
+
+test('a purge of a folder says that it leaves the sessions whose tools only reached into it', async () => {
+  const lanes = new Lanes()
+  const [open, other] = [lanes.project('open'), lanes.project('other')]
+  const { file } = writeThread(lanes, open, ['look'])
+  fs.appendFileSync(file, text([call('c1', 'exec_command', { cmd: 'ls', workdir: other })]))
+  await lanes.backfill()
+  assert.match((await lanes.run('purge', '--folder', other, '--dry-run')).stdout, /leaves 1 session/)
+  assert.doesNotMatch((await lanes.run('purge', '--folder', open, '--dry-run')).stdout, /leaves/)
 })
 
 test('a session can be ignored before it is first seen', async () => {

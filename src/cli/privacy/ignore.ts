@@ -58,20 +58,28 @@ async function ignoreFolder(host: Host, given: string, restriction: RestrictedCl
   const isNew = options.private ? isNewRule : isNewMarker
   const where = options.private ? 'a private rule' : path.join(folder, MARKER)
   say(`${folder} is ${isNew ? 'now' : 'already'} ${stateOf(restriction)}, by ${where}.`)
+  if (isNew && folder !== named && given !== '.')
+    say(`That is its whole repository. For ${named} alone, run 'hyp unignore' on it, and then add --exact.`)
   const { class: now, reasons } = explainFolder(host.home, folder)
   const stricter = now !== restriction && reasons.find((reason) => reason.class === now)
   if (stricter && now !== 'full') say(`It is still ${now === 'ignore' ? 'ignored' : now}, by ${stricter.rule}.`)
   await Store.use(host, (store) => {
     applyNewRules(store, readRepositoriesIn(host.home, folder))
     const sessions = sessionsIn(store, folder, { withTools: true })
-    const hasToolVisits = restriction === 'ignore' && sessions.length > sessionsIn(store, folder).length
-    const purgeFlag = restriction === 'usage-only' || hasToolVisits ? '--ignored' : `--folder ${shell.word(folder)}`
-    sayCoverage(store.purger.rowsOf(sessions), purgeFlag)
+    const hasToolVisits = sessions.length > sessionsIn(store, folder).length
+    const purgeFlag = hasToolVisits ? '--ignored' : `--folder ${shell.word(folder)}`
+    sayCoverage(store.purger.rowsOf(sessions), restriction, purgeFlag)
   })
 }
 
 function ignoreRemotes(host: Host, typed: string[], restriction: RestrictedClass): Promise<void> {
   const patterns = typed.map(typedPattern)
+  // `acme/shop` would be read as the host `acme`, and the rule would protect nothing.
+  const hostless = typed.find((each) => /^[^.:*/]+(\/|$)/.test(each.trim()))
+  if (hostless) {
+    const advice = `Start with one, as in 'github.com/acme/shop', or with '*/' for any. A host with no dot ends in a colon.`
+    throw new HypError(`'${hostless}' names no host. ${advice}`, 2)
+  }
   for (const [index, on] of patterns.entries()) {
     const isNew = addPrivateRule(host.home, { on, class: restriction, kind: 'remote' })
     say(`Every clone of ${typed[index]} is ${isNew ? 'now' : 'already'} ${stateOf(restriction)}.`)
@@ -79,7 +87,7 @@ function ignoreRemotes(host: Host, typed: string[], restriction: RestrictedClass
   return Store.use(host, (store) => {
     applyNewRules(store)
     const sessions = patterns.flatMap((pattern) => sessionsOfRemote(store, pattern))
-    sayCoverage(store.purger.rowsOf(sessions), restriction === 'local-only' ? null : '--ignored')
+    sayCoverage(store.purger.rowsOf(sessions), restriction)
   })
 }
 
@@ -90,6 +98,6 @@ function ignoreSession(host: Host, given: string, restriction: RestrictedClass):
       throw new HypError(`no session matches '${given}'. For one that is not stored yet, give its whole id.`)
     const { session, isNew } = restrictSession(store, sessionId, restriction)
     say(`Session ${sessionId} is ${isNew ? 'now' : 'already'} ${stateOf(restriction)}, with its subagents and forks.`)
-    sayCoverage(store.purger.rowsOf([session]), `--session ${shell.word(sessionId)}`)
+    sayCoverage(store.purger.rowsOf([session]), restriction, `--session ${shell.word(sessionId)}`)
   })
 }

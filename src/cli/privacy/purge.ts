@@ -5,6 +5,7 @@ import type { Host } from '../../plugin.ts'
 import { typedFolder } from '../../policy/paths.ts'
 import { loadRedaction } from '../../policy/redaction.ts'
 import { clientFilesWith } from '../../privacy/client-files.ts'
+import { sessionsIn } from '../../privacy/controls.ts'
 import { type PurgePlan, type PurgeTarget, planPurge, purge, totalRows } from '../../privacy/purge.ts'
 import { findSession } from '../../query/ids.ts'
 import { parseTime } from '../../query/times.ts'
@@ -91,6 +92,7 @@ async function purgeRows(store: Store, options: Options, before: number | undefi
   if (before !== undefined) say(`The cut-off is ${new Date(before).toISOString()}.`)
   say(isEmpty ? 'No stored rows match.' : `This deletes ${describeRows(plan.rows)}, for good.`)
   listSessions(plan.sessions.map((session) => store.describeSession(session)))
+  if (options.folder) sayToolVisits(store, options.folder.map(typedFolder), plan)
   const coversLaterImports = !options.session && !options.ignored
   if (coversLaterImports) say('Such work that is not imported yet will be refused too.')
   if (!(await agrees(plan, options, isEmpty && !coversLaterImports))) return
@@ -99,6 +101,15 @@ async function purgeRows(store: Store, options: Options, before: number | undefi
   if (!isEmpty) say("Deleted. The client's own files are untouched, and hyp will not import this again.")
   if (forks.length)
     say(`These forks survive, and may quote what was deleted:\n${forks.map((id) => `  ${id}`).join('\n')}`)
+}
+
+function sayToolVisits(store: Store, folders: string[], plan: PurgePlan): void {
+  const taken = new Set(plan.sessions)
+  const visitors = new Set(folders.flatMap((folder) => sessionsIn(store, folder, { withTools: true })))
+  const { sessions } = store.purger.rowsOf([...visitors].filter((session) => !taken.has(session)))
+  if (!sessions) return
+  say(`This leaves ${plural(sessions, 'session')} that worked elsewhere, and whose tools reached into the folder.`)
+  say("To delete those turns and all after them, run 'hyp ignore --exact' on it, and then 'hyp purge --ignored'.")
 }
 
 async function purgeTexts(store: Store, options: Options, texts: string[]): Promise<void> {

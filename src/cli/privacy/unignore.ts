@@ -1,15 +1,14 @@
 import type { Command } from 'commander'
-import { HypError, plural, shell } from '../../base/index.ts'
+import { HypError, plural } from '../../base/index.ts'
 import type { Host } from '../../plugin.ts'
 import { typedFolder } from '../../policy/paths.ts'
-import { type Lifted, liftRulesOn, liftSession, sessionsIn } from '../../privacy/controls.ts'
+import { type Lifted, liftRulesOn, liftSession } from '../../privacy/controls.ts'
 import { type Explanation, explainFolder, explainSession } from '../../privacy/explain.ts'
 import { markableFolders, removeRules } from '../../privacy/rule-files.ts'
 import { findSession } from '../../query/ids.ts'
 import { Store } from '../../store/store.ts'
 import { say } from '../output/terminal.ts'
 import { collect } from '../repeated-options.ts'
-import { sayCoverage } from './coverage.ts'
 import { assertOneKind, typedPattern } from './options.ts'
 
 export default function (command: Command, host: Host): void {
@@ -43,7 +42,6 @@ function unignoreFolder(store: Store, folder: string): void {
   for (const rule of removed) say(`Removed ${rule}.`)
   if (!removed.length) say(`${folder} has no rule of its own.`)
   report(liftRulesOn(store, folders), explainFolder(home, folder))
-  sayCoverage(store.purger.rowsOf(sessionsIn(store, folder)), `--folder ${shell.word(folder)}`)
 }
 
 function unignoreSession(store: Store, given: string): void {
@@ -52,7 +50,6 @@ function unignoreSession(store: Store, given: string): void {
   const lifted = liftSession(store, session.id)
   if (!lifted.freed && !lifted.purged) say(`Session ${session.sessionId} has no rule to lift.`)
   report(lifted, explainSession(store.context, store, session.id, []))
-  sayCoverage(store.purger.rowsOf([session.id]), `--session ${shell.word(session.sessionId)}`)
 }
 
 function report({ freed, purged }: Lifted, { class: now, reasons }: Explanation): void {
