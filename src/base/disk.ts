@@ -2,6 +2,7 @@
 import fs from 'node:fs'
 import path from 'node:path'
 import { codeOf, HypError } from './errors.ts'
+import { isDamage } from './sqlite.ts'
 
 const NEARLY_FULL = { bytes: 1_000_000, files: 10 }
 
@@ -17,6 +18,7 @@ export function explainDiskFault(error: unknown, folder: string): unknown {
     return explained(
       `the disk that holds ${folder} is full, over a quota or failing (${code}). Check it, and try again.`,
     )
+  if (isDamage(error)) return explained(`a database in ${folder} is damaged (${code}). Run 'hyp doctor'.`)
   if (code !== 'ENOSPC' && code !== 'EDQUOT') return error
   // An error of an open file has no path, and may be about another disk, such as the one that output goes to.
   const file = (error as NodeJS.ErrnoException).path

@@ -94,7 +94,7 @@ export function parseConfig(toml: string): Config {
 
 /** What is no table where one is due stays as it is, for the schema to refuse. */
 function withDefaults(stated: unknown, defaults: unknown): unknown {
-  if (!isObject(stated) || !isObject(defaults)) return stated ?? defaults
+  if (!isObject(stated) || stated instanceof Date || !isObject(defaults)) return stated ?? defaults
   const filled = Object.entries(defaults).map(([key, value]) => [key, withDefaults(stated[key], value)])
   return { ...stated, ...Object.fromEntries(filled) }
 }

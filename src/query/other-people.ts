@@ -21,5 +21,7 @@ export function otherPeopleNotes(db: Database, filter: Filter): string[] {
   if (!people.length) return []
   const more = people.length > MOST_NAMED ? ` and ${people.length - MOST_NAMED} more` : ''
   const listed = people.slice(0, MOST_NAMED).join(', ') + more
-  return [`this includes the work of other people: ${listed}. For yours alone, filter by the person '${own}'.`]
+  const hasOwn = db.prepare(`SELECT 1 FROM session s WHERE s.kept AND s.imported_from IS NULL`).get()
+  const advice = hasOwn ? ` For yours alone, filter by the person '${own}'.` : ''
+  return [`this includes the work of other people: ${listed}.${advice}`]
 }

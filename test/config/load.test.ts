@@ -30,6 +30,7 @@ test('the defaults pass the schema, and a setting changes only itself', () => {
   expected.privacy.redact = false
   assert.deepEqual(parseConfig('gateway.budgets.connect = 0\nprivacy.redact = false'), expected)
   assert.throws(() => parseConfig('gateway.budgets = 1'), /'gateway\.budgets': .*expected object/)
+  assert.throws(() => parseConfig('prices = 1979-05-27'), /'prices'/)
 })
 
 test('[config] any text gives a config that a worker can be handed, or names the line or the key at fault', () => {

@@ -99,6 +99,11 @@ async function run(host: Host, name: string, options: Options, isFirst: boolean)
     const summary = await (options.dryRun ? dryRunBackfill(host, source, roots, settings) : Store.use(host, importAll))
     bar.show('')
     console.log(options.json ? JSON.stringify(summary, null, 2) : printable(describe(summary)))
+    if (options.from && summary.files.damaged && !summary.rows?.threads) {
+      const others = sources.filter((each) => each !== named).map((each) => `'hyp backfill ${each.name} --from'`)
+      if (others.length)
+        console.error(printable(`hyp: if these are another client's files, use ${others.join(' or ')}.`))
+    }
   } finally {
     bar.show('')
   }

@@ -69,7 +69,7 @@ type Clock = (at: string | null) => string | null
 export function outline(transcript: Transcript, children: TreeRow[], commits: CommitRow[], zone: Zone): Outline {
   const { thread, parts } = transcript
   const when: Clock = (at) => at && clockTime(Date.parse(at), zone)
-  const why = thread.cwd ? '' : '. Text from an unknown folder is withheld'
+  const why = thread.cwd ? '' : '. Its folder is unknown, or it came from a lake without text'
   return {
     title: thread.title ?? thread.agent_name ?? 'Transcript',
     facts: [
