@@ -2,9 +2,6 @@
 import { isDeepStrictEqual } from 'node:util'
 import type { Command } from 'commander'
 
-/** Makes a flag add up when it is repeated. */
-export const collect = (value: string, all: string[] = []): string[] => [...all, value]
-
 /** Covers the options that `command` and its subcommands have now. */
 export function refuseRepeatedOptions(command: Command): void {
   for (const option of command.options.filter((each) => each.required || each.optional)) {

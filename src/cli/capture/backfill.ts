@@ -2,7 +2,7 @@ import fs from 'node:fs'
 import type { Command } from 'commander'
 import { type BackfillOptions, backfill, dryRunBackfill, type Summary } from '../../backfill/backfill.ts'
 import { configuredRoots, namedRoot, rootsInUse } from '../../backfill/roots.ts'
-import { expandHome, HypError, increment, isFolder, manualPage, plural, printable } from '../../base/index.ts'
+import { collect, expandHome, HypError, increment, isFolder, manualPage, plural, printable } from '../../base/index.ts'
 import type { Host } from '../../plugin.ts'
 import { enforcePolicy } from '../../privacy/enforce.ts'
 import { age, spend } from '../../query/figures.ts'
@@ -13,7 +13,6 @@ import type { Root } from '../../store/cursors.ts'
 import { StoreReader } from '../../store/reader.ts'
 import { Store } from '../../store/store.ts'
 import { showBytes } from '../output/terminal.ts'
-import { collect } from '../repeated-options.ts'
 
 interface Options {
   from?: string[]

@@ -1,6 +1,6 @@
 import type { Command } from 'commander'
 import { catchUp } from '../../backfill/catch-up.ts'
-import { askUnechoed, confirm, HypError, plural } from '../../base/index.ts'
+import { askUnechoed, collect, confirm, HypError, plural } from '../../base/index.ts'
 import type { Host } from '../../plugin.ts'
 import { typedFolder } from '../../policy/paths.ts'
 import { loadRedaction } from '../../policy/redaction.ts'
@@ -12,7 +12,6 @@ import { parseTime } from '../../query/times.ts'
 import type { SessionSummary } from '../../store/reader.ts'
 import { Store } from '../../store/store.ts'
 import { say } from '../output/terminal.ts'
-import { collect } from '../repeated-options.ts'
 import { describeRows } from './coverage.ts'
 
 interface Options {

@@ -1,5 +1,5 @@
 import type { Command } from 'commander'
-import { HypError, plural } from '../../base/index.ts'
+import { collect, HypError, plural } from '../../base/index.ts'
 import type { Host } from '../../plugin.ts'
 import { typedFolder } from '../../policy/paths.ts'
 import { type Lifted, liftRulesOn, liftSession } from '../../privacy/controls.ts'
@@ -8,7 +8,6 @@ import { markableFolders, removeRules } from '../../privacy/rule-files.ts'
 import { findSession } from '../../query/ids.ts'
 import { Store } from '../../store/store.ts'
 import { say } from '../output/terminal.ts'
-import { collect } from '../repeated-options.ts'
 import { assertOneKind, typedPattern } from './options.ts'
 
 export default function (command: Command, host: Host): void {

@@ -1,4 +1,8 @@
+// Parsers for the values of a command's options.
 import { HypError } from './errors.ts'
+
+/** Makes a flag add up when it is repeated. */
+export const collect = (value: string, all: string[] = []): string[] => [...all, value]
 
 /** The parser of a number that a person types for `name`, such as an option. */
 export const wholeNumberUpTo =
