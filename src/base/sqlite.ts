@@ -20,7 +20,7 @@ export function openSqlite(file: string, options?: BetterSqlite3.Options): Datab
   } catch (error) {
     if (codeOf(error).startsWith('SQLITE_')) throw error
     throw new HypError(
-      `SQLite did not load on Node ${process.versions.node} (${codeOf(error)}). Install hyp again with this Node.`,
+      `SQLite did not load on Node ${process.versions.node} (${codeOf(error)}). Install hyp again with this Node, and let npm run install scripts.`,
     )
   }
 }

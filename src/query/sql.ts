@@ -1,5 +1,5 @@
 // The user's own SQL: one statement that only reads.
-import { codeOf, type Database, HypError, messageOf, type Statement } from '../base/index.ts'
+import { codeOf, type Database, HypError, isDamage, messageOf, type Statement } from '../base/index.ts'
 import { refusePrivateTables, TABLES_HINT } from './private-tables.ts'
 import type { Cell, Rows } from './rows.ts'
 import { addSqlFunctions } from './sql-functions.ts'
@@ -61,6 +61,7 @@ function distinct(names: string[]): string[] {
 
 function explain(error: unknown): Error {
   if (error instanceof HypError) return new HypError(error.message)
+  if (isDamage(error)) return new HypError(`the store is damaged (${codeOf(error)}). Run 'hyp doctor'.`)
   const message = messageOf(error).replace(/\s+/g, ' ').slice(0, 500)
   if (/more than one statement/.test(message)) return new HypError('give one SQL statement at a time.')
   if (/contains no statements/.test(message)) return new HypError('the SQL is empty. Try: SELECT * FROM sessions', 2)

@@ -96,8 +96,17 @@ test('wrong usage and a bad config get one line', async () => {
   }
 })
 
+test("a folder of another client's files leads to that client's command", async () => {
+  const lanes = new Lanes()
+  writeThread(lanes, lanes.root, ['plain'])
+  const from = path.join(lanes.codexHome, 'sessions')
+  assert.match((await lanes.run('backfill', 'claude', '--from', from)).stderr, /use 'hyp backfill codex --from'/)
+  assert.doesNotMatch((await lanes.run('backfill', 'codex', '--from', from)).stderr, /another client/)
+})
+
 test('the progress line shows bytes and time left', () => {
   assert.match(progressLine(50e6, 200e6, 10_000), /25% 50.0 MB of 200.0 MB, 30 s left$/)
+  assert.match(progressLine(1e5, 200e6, 400), /0% 100.0 KB of 200.0 MB$/)
 })
 
 test('two backfills beside a watching daemon give the known totals', async (t) => {

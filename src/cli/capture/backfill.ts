@@ -184,7 +184,8 @@ const WIDTH = 24
 export function progressLine(done: number, total: number, elapsedMs: number): string {
   const share = total ? Math.min(1, done / total) : 1
   const filled = Math.round(share * WIDTH)
-  const left = done ? `, ${age((elapsedMs * (1 - share)) / share)} left` : ''
+  // The first bytes also pay for starting up, so an estimate from them would be many times too long.
+  const left = share >= 0.02 ? `, ${age((elapsedMs * (1 - share)) / share)} left` : ''
   return `${'█'.repeat(filled)}${'░'.repeat(WIDTH - filled)} ${Math.floor(share * 100)}% ${showBytes(done)} of ${showBytes(total)}${left}`
 }
 

@@ -37,6 +37,7 @@ for (const [name, damage] of Object.entries(DAMAGES)) {
     assert.match((await sandbox.attempt(['doctor', '--replace-store'])).stderr, /is not damaged/)
 
     damage(sandbox.home)
+    assert.match((await sandbox.attempt(['query', 'SELECT sum(length(text)) FROM messages'])).stderr, /hyp doctor/)
     assert.match((await sandbox.attempt(['doctor'])).stdout, /stays out\n +Fix: hyp doctor --replace-store/)
     const { stdout, stderr } = await sandbox.run('doctor', '--replace-store')
     assert.deepEqual([/3 sessions/.test(stdout), stderr], [true, ''])
