@@ -19,7 +19,7 @@ export const isHashed = (folder: string): boolean => folder.startsWith(HASHED)
 export const hashOfName = (salt: string, name: string): string =>
   createHmac('sha256', salt).update(foldCase(name)).digest('base64url').slice(0, 22)
 
-/** Every name that this process has hashed or found, by its hash. */
+/** Every name that this process has hashed or found, by its hash. `max` would allocate at start-up. */
 const names = new LRUCache<string, string>({ maxSize: 100_000, sizeCalculation: () => 1 })
 
 export function hashFolder(salt: string, folder: string): string {

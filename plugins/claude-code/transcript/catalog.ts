@@ -29,6 +29,7 @@ const EXTENSION = /\.jsonl(\.zst)?$/i
 
 export class Catalog {
   readonly #root: string
+  /** With `max`, every report would allocate room for all of them. */
   readonly #transcripts = new LRUCache<string, Transcript>({ maxSize: 50_000, sizeCalculation: () => 1 })
   readonly #uuidsIn = cachedByFile<Set<string>>(
     uuidsIn,

@@ -6,10 +6,8 @@ import { test } from 'node:test'
 import { Upstream } from '../../../smoke/harness/upstream.ts'
 import { folderPrefix } from '../../../src/gateway/folder-prefix.ts'
 import { foundOnDisk } from '../../support/disk-search.ts'
-import { eventually, Sandbox, writeFile } from '../../support/sandbox.ts'
+import { BIN, eventually, Sandbox, writeFile } from '../../support/sandbox.ts'
 import { ServiceSandbox } from '../../support/service-sandbox.ts'
-
-const HYP = path.resolve(JSON.parse(fs.readFileSync('package.json', 'utf8')).bin.hyp)
 
 test('run captures a program beside a running daemon, and passes on its output and exit code', async (t) => {
   const upstream = await Upstream.start()
@@ -42,7 +40,7 @@ test("a program's calls are judged by the folder that it was started in, through
   await ask(open, 'Alone', { OPENAI_BASE_URL: upstream.url })
   await ask(ignored, 'classified', { OPENAI_BASE_URL: upstream.url })
   const other = sandbox.project('other')
-  const movedTo = (folder: string) => ['sh', '-c', 'cd "$0" && exec "$@"', folder, process.execPath, HYP, 'run', '--']
+  const movedTo = (folder: string) => ['sh', '-c', 'cd "$0" && exec "$@"', folder, process.execPath, BIN, 'run', '--']
   await ask(open, 'Nested', { OPENAI_BASE_URL: upstream.url }, movedTo(other))
   await ask(open, 'classified', { OPENAI_BASE_URL: upstream.url }, movedTo(ignored))
   const daemon = await sandbox.daemon(upstream.url)
@@ -77,7 +75,7 @@ test('a program is not started in a folder whose rules cannot be read', () => {
   const sandbox = new Sandbox()
   const script = 'rmdir "$PWD" && exec "$0" "$1" run -- echo ran'
   const options = { cwd: sandbox.project('gone'), env: sandbox.env, stdio: 'pipe' as const }
-  assert.throws(() => execFileSync('sh', ['-c', script, process.execPath, HYP], options), /this folder was deleted/)
+  assert.throws(() => execFileSync('sh', ['-c', script, process.execPath, BIN], options), /this folder was deleted/)
 })
 
 test('a daemon of another version is named, and gets no URL that it may not understand', async () => {
